@@ -1,0 +1,1 @@
+"""Coarse-to-fine insertion with one wrist camera."""

@@ -1,0 +1,1 @@
+"""Trials, their scoring and reports."""

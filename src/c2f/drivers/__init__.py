@@ -1,0 +1,1 @@
+"""Real arms and cameras, with no ROS 2."""

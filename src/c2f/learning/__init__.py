@@ -1,0 +1,1 @@
+"""Experts, datasets, networks, training and export."""

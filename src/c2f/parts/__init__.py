@@ -1,0 +1,1 @@
+"""Task files, CAD pairs and the built-in rings and pegs."""

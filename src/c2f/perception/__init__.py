@@ -1,0 +1,1 @@
+"""From images to the poses of both parts."""

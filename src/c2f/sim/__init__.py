@@ -1,0 +1,1 @@
+"""The simulated cell: physics, sensors, renderers and randomisation."""
