@@ -1,0 +1,130 @@
+"""Exact horizontal sections of a mesh, which may have holes, cracks or overlapping bodies."""
+
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+import shapely
+import trimesh
+from scipy.spatial import KDTree
+
+from c2f.geometry.pose import Array
+
+Outline = shapely.Geometry  # Any number of polygons in the xy plane.
+EPS = 1e-6  # Metres. Sections are taken this far off a flat face.
+GRID = 1e-8  # Outlines are snapped to this, which makes unions robust.
+EMPTY = shapely.Polygon()
+
+
+def polygons(outline: Outline) -> list[shapely.Polygon]:
+    """The polygons of an outline, without the lines and specks that clipping leaves."""
+    return [p for p in shapely.get_parts(shapely.get_parts(outline)) if p.area > EPS**2]
+
+
+def union(*outlines: Outline) -> Outline:
+    """What any of the outlines covers."""
+    parts = [p for outline in outlines for p in polygons(outline)]
+    return shapely.MultiPolygon(polygons(shapely.union_all(parts, grid_size=GRID).simplify(10 * GRID)))
+
+
+def _segments(triangles: Array, z: float) -> Array:
+    """(n, 2, 2): where triangles that span ``z`` cross it, with the solid on the left."""
+    over = triangles[:, :, 2] > z
+    rows, ends = np.arange(len(triangles)), []
+    for crossing, down in ((over & ~np.roll(over, -1, 1), True), (~over & np.roll(over, -1, 1), False)):
+        first = crossing.argmax(1)
+        a, b = triangles[rows, first], triangles[rows, (first + 1) % 3]
+        low, high = (b, a) if down else (a, b)  # One order, so that both faces of an edge give the same point.
+        ends.append(low[:, :2] + (high - low)[:, :2] * ((z - low[:, 2]) / (high - low)[:, 2])[:, None])
+    segments = np.round(np.stack(ends, 1) / GRID) * GRID
+    return segments[(segments[:, 0] != segments[:, 1]).any(1)]
+
+
+def _closed(segments: Array) -> Array:
+    """The segments, and one more across each gap, from a loose end to the nearest loose start."""
+    points, index = np.unique(segments @ (1, 1j), return_inverse=True)
+    index = index.reshape(-1, 2)
+    surplus = np.bincount(index[:, 1], minlength=len(points)) - np.bincount(index[:, 0], minlength=len(points))
+    xy = np.stack([points.real, points.imag], 1)
+    ends, starts = (np.repeat(xy, np.maximum(sign * surplus, 0), 0) for sign in (1, -1))
+    found = [segments]
+    while len(ends):
+        distance, nearest = KDTree(starts).query(ends)
+        order = np.argsort(distance, kind="stable")
+        chosen = order[np.unique(nearest[order], return_index=True)[1]]
+        found.append(np.stack([ends[chosen], starts[nearest[chosen]]], 1))
+        ends, starts = np.delete(ends, chosen, 0), np.delete(starts, nearest[chosen], 0)
+    return np.concatenate(found)
+
+
+def _enclosed(segments: Array) -> Outline:
+    """The region that the segments wind around."""
+    lines = shapely.line_merge(shapely.multilinestrings(shapely.linestrings(segments)))
+    cells = polygons(shapely.polygonize([shapely.union_all(lines.simplify(10 * GRID), grid_size=GRID)]))
+    ends = segments @ (1, 1j)
+
+    def winding(cell: shapely.Polygon) -> float:
+        rays = ends - complex(*cell.point_on_surface().coords[0])
+        return np.angle(rays[:, 1] * rays[:, 0].conj()).sum()
+
+    return union(*(cell for cell in cells if abs(winding(cell)) > np.pi))
+
+
+class Sections:
+    """A part as a stack of outlines. Its faces must all be wound the same way."""
+
+    def __init__(self, mesh: trimesh.Trimesh, max_levels: int = 40) -> None:
+        self._mesh, self._max_levels = mesh, max_levels
+        self._triangles = np.asarray(mesh.triangles)
+        self._low, self._high = self._triangles[:, :, 2].min(1), self._triangles[:, :, 2].max(1)
+        self.bottom, self.top = float(self._low.min()), float(self._high.max())
+        self._known: dict[float, Outline] = {}
+
+    def at(self, z: float) -> Outline:
+        """The section at one height."""
+        if z not in self._known:
+            segments = _segments(self._triangles[(self._low <= z) & (self._high > z)], z)
+            self._known[z] = _enclosed(_closed(segments)) if len(segments) else EMPTY
+        return self._known[z]
+
+    @cached_property
+    def levels(self) -> list[float]:
+        """The heights where the shape changes, the sharpest change first. Top and bottom are left out."""
+        edges = self._mesh.vertices[self._mesh.face_adjacency_edges]
+        across = np.linalg.norm(edges[:, 0, :2] - edges[:, 1, :2], axis=1)
+        length = np.linalg.norm(edges[:, 0] - edges[:, 1], axis=1)
+        crease = self._mesh.face_adjacency_angles * (across + 0.01 * length)
+        flat = self._high - self._low < EPS  # These count even if no edge joins them to a wall.
+        heights = np.concatenate([edges[:, :, 2].ravel(), self._low[flat]])
+        weights = np.concatenate([crease.repeat(2), np.sqrt(self._mesh.area_faces[flat]) / 100])
+        bins, index = np.unique(np.round(heights / EPS), return_inverse=True)
+        weights = np.bincount(index, weights)
+        taken = [self.bottom, self.top]
+        for i in np.argsort(-weights, kind="stable")[: 20 * self._max_levels]:
+            if len(taken) - 2 == self._max_levels or weights[i] < 1e-5:
+                break
+            if np.abs(bins[i] * EPS - taken).min() > 20 * EPS:
+                taken.append(float(bins[i] * EPS))
+        return taken[2:]
+
+    @cached_property
+    def heights(self) -> Array:
+        """Rising heights whose sections describe the part: each side of each level."""
+        sides = [z + side for z in self.levels for side in (-2 * EPS, 2 * EPS)]
+        return np.sort([self.bottom + 2 * EPS, self.top - 2 * EPS, *sides])
+
+    @cached_property
+    def _from_bottom(self) -> list[Outline]:
+        return list(accumulate(map(self.at, self.heights), union, initial=EMPTY))
+
+    @cached_property
+    def _from_top(self) -> list[Outline]:
+        return list(accumulate(map(self.at, self.heights[::-1]), union, initial=EMPTY))[::-1]
+
+    def below(self, z: float) -> Outline:
+        """The shadow of all that lies at or under ``z``."""
+        return union(self._from_bottom[np.searchsorted(self.heights, z)], self.at(z))
+
+    def above(self, z: float) -> Outline:
+        """The shadow of all that lies at or over ``z``."""
+        return union(self._from_top[np.searchsorted(self.heights, z)], self.at(z))

@@ -1,0 +1,129 @@
+"""Convex pieces that collide as the CAD does. MuJoCo knows only convex hulls, in which a hole would vanish.
+
+A part is cut into slabs, each slab's footprint into convex cells, and the solid over each cell is replaced by
+its hull. A slab whose hulls stray from the exact sections is cut again. Chamfers so stay slopes.
+"""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+import numpy as np
+import shapely
+from scipy.spatial import ConvexHull
+
+from c2f.geometry.pose import Array
+from c2f.parts.sections import EPS, GRID, Outline, Sections, polygons, union
+from c2f.parts.task import Task
+
+SHARE = 0.08  # Of the clearance: how far each part's mating faces may be off.
+COARSE = 0.001  # How far the other faces may be off.
+REACH = 0.002  # Faces that pass the other part within this and twice the clearance are mating faces.
+MAX_HALVINGS = 3  # Of a slab that holds no level.
+
+
+@lru_cache(maxsize=8)
+def collision_pieces(task: Task) -> tuple[list[Array], list[Array]]:
+    """The convex pieces of the moving and of the fixed part, each as (n, 3) vertices in the part frame."""
+    moving, fixed = Sections(task.moving), Sections(task.fixed)
+    return _Cutter(task, moving, fixed.above).pieces(), _Cutter(task, fixed, moving.below).pieces()
+
+
+def convex_cells(outline: Outline) -> list[shapely.Polygon]:
+    """Few convex polygons that tile an outline: its triangles, merged across the longest edges first."""
+    triangles = shapely.orient_polygons(polygons(shapely.constrained_delaunay_triangles(outline)))
+    after: dict[tuple[complex, complex], complex] = {}  # The corner that follows each edge of a cell.
+    before: dict[tuple[complex, complex], complex] = {}
+    for corners in shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3] @ (1, 1j):
+        for a, b, c in (np.roll(corners, i).tolist() for i in range(3)):
+            after[a, b] = before[a, b] = c
+    inner = [(a, b) for a, b in after if (b, a) in after and (a.real, a.imag) < (b.real, b.imag)]
+    for a, b in sorted(inner, key=lambda edge: -abs(edge[0] - edge[1])):
+        turns = (before[a, b], a, after[b, a]), (before[b, a], b, after[a, b])
+        if all(np.angle((r - q) / (q - p)) > -1e-6 for p, q, r in turns):
+            for p, q, r in turns:
+                after[p, q], before[q, r] = r, p
+            del after[a, b], after[b, a]
+    cells = []
+    while after:
+        (a, b), ring = next(iter(after)), []
+        while (a, b) in after:
+            ring.append((a.real, a.imag))
+            a, b = b, after.pop((a, b))
+        cells.append(shapely.Polygon(ring))
+    return cells
+
+
+def _slice(hull: ConvexHull, z: float) -> Outline:
+    a, b = hull.points[hull.simplices].reshape(-1, 3), hull.points[np.roll(hull.simplices, 1, 1)].reshape(-1, 3)
+    spans = (a[:, 2] > z) != (b[:, 2] > z)
+    a, b = a[spans], b[spans]
+    return shapely.multipoints((a + (b - a) * ((z - a[:, 2]) / (b - a)[:, 2])[:, None])[:, :2]).convex_hull
+
+
+class _Cutter:
+    """Cuts one part. ``passing`` gives what of the other part passes a height on the way in."""
+
+    def __init__(self, task: Task, part: Sections, passing: Callable[[float], Outline]) -> None:
+        self._part, self._twists, self._fine = part, task.twist != 0, min(SHARE * task.clearance, COARSE / 4)
+        self._near = cache(lambda z: passing(z).simplify(COARSE / 4).buffer(REACH + 2 * task.clearance, quad_segs=2))
+        self._outline = cache(self._solid)
+
+    def pieces(self) -> list[Array]:
+        return self._slab(self._part.bottom, self._part.top, MAX_HALVINGS)
+
+    def _solid(self, z: float) -> Outline:
+        """The section. Only a twist reaches into side holes and grooves, so without one they are filled."""
+        if self._twists:
+            return self._part.at(z)
+        return union(shapely.intersection(self._part.above(z), self._part.below(z), grid_size=GRID))
+
+    def _simplified(self, outline: Outline, near: Outline) -> Outline:
+        def fill(ring: shapely.LinearRing, outer: bool) -> Outline:
+            shape = shapely.Polygon(ring)
+            if ring.intersects(near):
+                return shape.simplify(self._fine * 0.6)
+            if (
+                outer
+                and shape.buffer(COARSE).covers(shape.convex_hull)
+                and not shape.convex_hull.boundary.crosses(near)
+            ):
+                shape = shape.convex_hull  # Teeth and knurls.
+            return shape.simplify(COARSE / 4)
+
+        shapes = [
+            fill(p.exterior, True) - union(*(fill(hole, False) for hole in p.interiors)) for p in polygons(outline)
+        ]
+        return union(*shapes)
+
+    def _slab(self, low: float, high: float, halvings: int) -> list[Array]:
+        levels = [z for z in self._part.levels if low < z < high]
+        inside = [z for z in self._part.heights if low + 3 * EPS < z < high - 3 * EPS]
+        heights = [low + 2 * EPS, *inside, high - 2 * EPS]
+        near = union(self._near(heights[0]), self._near(heights[-1]))
+        outlines = [self._outline(z) for z in heights]
+        footprint = union(*outlines)
+        # A section within the tolerance of the footprint is taken for it, so that walls stay upright and whole.
+        full = [outline.buffer(self._fine / 3).covers(footprint) for outline in outlines]
+        hulls = []
+        for cell in convex_cells(self._simplified(footprint, near)):
+            layers = []
+            for z, outline, whole in zip([low, *inside, high], outlines, full, strict=True):
+                cut = cell if whole else union(cell & outline).convex_hull.simplify(self._fine / 4)
+                xy = shapely.get_coordinates(cut)
+                layers.append(np.column_stack([xy, np.full(len(xy), z)]))
+            points = np.concatenate(layers)
+            if len(points) > 3 and np.linalg.svd(points - points.mean(0), compute_uv=False)[2] > 5 * EPS:
+                hulls.append(ConvexHull(points))
+        last = not levels and (halvings == 0 or high - low < 2 * self._fine)
+        checks = [z for z, whole in zip(heights, full, strict=True) if not whole] + [(low + high) / 2]
+        if last or all(self._true_at(z, hulls) for z in checks):
+            return [hull.points[hull.vertices] for hull in hulls]
+        cut_at, left = (levels[0], halvings) if levels else ((low + high) / 2, halvings - 1)
+        return self._slab(low, cut_at, left) + self._slab(cut_at, high, left)
+
+    def _true_at(self, z: float, hulls: list[ConvexHull]) -> bool:
+        exact, made = self._outline(z), union(*(_slice(hull, z) for hull in hulls))
+        extra, missing = made - exact.buffer(self._fine), exact - made.buffer(self._fine)
+        if union(extra, missing).intersection(self._near(z)).area > self._fine**2:
+            return False
+        return union(made - exact.buffer(1.5 * COARSE), exact - made.buffer(COARSE)).area < self._fine**2
