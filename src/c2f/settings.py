@@ -10,6 +10,8 @@ from c2f.files import Schema, load_yaml
 from c2f.geometry.pose import Array, from_quaternion
 
 Method = Literal["servo", "policy", "icp", "spiral"]
+CONDITIONS = ("nominal", "torch", "clutter", "dark", "harsh", "nudge", "absent", "blocked")
+RENDERERS = ("raster", "path")
 Xyz = tuple[float, float, float]
 
 _MOUNT_PITCH = math.radians(28)  # From straight down towards the fingers.

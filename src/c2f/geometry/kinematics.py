@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from c2f.errors import C2FError
 from c2f.files import CONFIG_DIR, Schema, load_yaml
-from c2f.geometry.pose import Array, cross_matrix, pose
+from c2f.geometry.pose import Array, cross_matrix, pose, step_between
 
 
 class ArmFile(Schema):
@@ -125,3 +125,24 @@ def load_arm(name: str, urdf: str | None = None) -> Arm:
         raise C2FError(f"Unknown arm '{name}'. Known: {', '.join(known)}.")
     path = CONFIG_DIR / "arms" / f"{name}.yaml"
     return parse_arm(urdf or path.with_suffix(".urdf").read_text(), load_yaml(ArmFile, path))
+
+
+def joint_velocities(arm: Arm, joints: Array, twist: Array) -> Array:
+    """The joint speeds that give the hand this twist. While it moves, a spare joint leans towards neutral."""
+    jacobian = arm.jacobian(joints)
+    weighted = jacobian * arm.max_speed**2  # Fast joints take more of the work.
+    inverse = np.linalg.solve(weighted @ jacobian.T + 1e-6 * np.eye(6), weighted).T
+    lean = (arm.neutral - joints) * min(1.0, 5 * float(np.linalg.norm(twist[:3])))
+    lean[-1] = 0.0
+    return lean + inverse @ (twist - jacobian @ lean)
+
+
+def solve_joints(arm: Arm, base_from_hand: Array, joints: Array) -> Array:
+    """The joints that a straight move from ``joints`` to this hand pose ends at. Ignores joint limits."""
+    for _ in range(60):
+        step = step_between(arm.base_from_hand(joints), base_from_hand)
+        size = max(np.linalg.norm(step[:3]) / 0.03, np.linalg.norm(step[3:]) / 0.2)
+        if size < 1e-6:
+            break
+        joints = joints + joint_velocities(arm, joints, step / max(1.0, size))
+    return joints
