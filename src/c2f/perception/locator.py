@@ -1,0 +1,75 @@
+"""Finds the fixed part in one frame of the wrist camera, with or without a trained model."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from c2f.geometry.pose import Array, apply, invert, lifted, wrap_yaw, yaw_of
+from c2f.parts.task import Task
+from c2f.perception.cloud import Depth, find_plane, frame_on
+from c2f.perception.frame import Frame
+from c2f.perception.held import Held
+from c2f.perception.locating.evidence import Shot
+from c2f.perception.locating.finder import Finder, Finding
+from c2f.perception.locating.outline import Picture
+from c2f.settings import Settings
+
+TABLE_BAND = 0.04  # How far from its stated height the table is looked for.
+
+
+class Guesser(Protocol):
+    """What the locator needs of a trained model."""
+
+    def guess(self, frame: Frame, base_from_camera: Array) -> Array | None:
+        """A rough ``base_from_fixed``, which may be wrong."""
+
+
+@dataclass(frozen=True, eq=False)
+class Location:
+    """No pose means that nothing like the part is in view. A pose that is not sure needs a closer look."""
+
+    base_from_fixed: Array | None
+    sure: bool
+    confidence: float  # 0 to 1.
+    message: str
+
+
+class Locator:
+    """Locates a task's fixed part, which stands upright on the table."""
+
+    def __init__(self, task: Task, settings: Settings, model: Guesser | None = None) -> None:
+        self._task, self._settings, self._model = task, settings, model
+        self._finder = Finder(task.fixed, task.symmetry)
+        self._held = Held.of(task, settings.hand_from_camera.matrix)
+
+    def locate(self, frame: Frame, base_from_camera: Array, near: Array | None = None) -> Location:
+        """Find the part. ``near`` is an earlier ``base_from_fixed``: of equal poses, the nearest to it is returned."""
+        shot = self._shot(frame, base_from_camera)
+        start = near if near is not None or self._model is None else self._model.guess(frame, base_from_camera)
+        findings: list[Finding | None] = []
+        if start is not None:
+            camera_from_start = self._finder.upright(shot, invert(base_from_camera) @ start)
+            findings.append(self._finder.best(shot, [camera_from_start], reach=0.02))
+        if not any(f and not f.doubt for f in findings):
+            findings.append(self._finder.best(shot, self._finder.rough_poses(shot)))
+        best = max(filter(None, findings), key=lambda f: (not f.doubt, f.confidence), default=None)
+        if best is None:
+            return Location(None, False, 0.0, f"Nothing in view has the shape of the fixed part of {self._task.name}.")
+        base_from_fixed = base_from_camera @ best.candidate.camera_from_part
+        if near is not None:
+            yaw = yaw_of(invert(near) @ base_from_fixed)
+            base_from_fixed = base_from_fixed @ lifted(0, wrap_yaw(yaw, self._task.symmetry.fixed) - yaw)
+        message = f"Not sure of the fixed part: {best.doubt}." if best.doubt else "Found the fixed part."
+        return Location(base_from_fixed, not best.doubt, best.confidence, message)
+
+    def _shot(self, frame: Frame, base_from_camera: Array) -> Shot:
+        camera = frame.camera
+        z = frame.depth(camera.whole)
+        depth = Depth(camera, np.zeros((camera.height, camera.width), np.float32) if z is None else z)
+        stated = base_from_camera[2] - (0, 0, 0, self._settings.table_height)
+        points = depth.points(camera.width // 80)
+        points = points[np.abs(apply(base_from_camera, points)[:, 2] - self._settings.table_height) < TABLE_BAND]
+        plane = find_plane(points, 0.002, up=stated[:3])
+        table = frame_on(stated if plane is None else plane)
+        return Shot(depth, Picture(camera, frame.color(camera.whole)), table, self._held)
