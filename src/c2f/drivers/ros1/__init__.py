@@ -1,0 +1,1 @@
+"""Just enough of ROS 1 to talk to a robot, on a machine that has none."""
