@@ -61,6 +61,7 @@ class Settings(Schema):
     method: Method = "servo"
     speed: float = Field(1.0, ge=0.05, le=1.0, description="Share of full speed.")
     hand_from_camera: Transform = MOUNT
+    camera_delay: float = Field(0.0, ge=-0.5, le=0.5, description="By which image stamps are later than capture.")
     table_height: float = -0.20
     workspace: Box = Field(
         Box(low=(0.15, -0.25, -0.21), high=(0.75, 0.40, 0.30)), description="Where the held part may go."

@@ -55,7 +55,8 @@ class StageGoal:
     task: str  # A name or a folder, as `load_task` takes it.
     method: Method
     speed: float
-    # locate: unused. move: ``base_from_hand`` to reach. fine: ``base_from_fixed`` as located.
+    # locate: where to look, or the identity for anywhere. move: ``base_from_hand`` to reach.
+    # fine: ``base_from_fixed`` as located.
     pose: Array = field(default_factory=lambda: np.eye(4))
 
 
@@ -108,3 +109,11 @@ class Stages(Protocol):
 
     def start(self, name: StageName, goal: StageGoal) -> Job:
         """Start one run, in place of that stage's last."""
+
+
+class Stop(Exception):
+    """Ends a script early."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(outcome, message)
+        self.outcome, self.message = outcome, message

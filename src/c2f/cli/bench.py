@@ -1,0 +1,35 @@
+"""``c2f bench``."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from c2f.cli._options import case_options, make_case
+
+
+@click.command("bench")
+@case_options
+@click.option("--trials", type=click.IntRange(1, 100_000), default=20, show_default=True)
+@click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write every trial here.")
+@click.option("--jobs", type=click.IntRange(1), help="Processes; one a core by default.")
+def command(seed: int, trials: int, json_file: Path | None, jobs: int | None, **options: Any) -> None:
+    """Run many simulated insertions. Trial i has the seed SEED + i."""
+    from c2f.bench.batch import run_batch, summarise
+
+    results = run_batch(make_case(**options), range(seed, seed + trials), json_file, jobs)
+    summary = summarise(results)
+    low, high = summary["rate_interval"]
+    click.echo(f"Seated {summary['seated']} of {trials}: {summary['rate']:.1%} (95 % interval {low:.1%} to {high:.1%})")
+    for label, key, unit in (
+        ("Median time", "median_seconds", "s"),
+        ("95th-percentile force", "p95_force_n", "N"),
+        ("Highest force", "max_force_n", "N"),
+        ("95th-percentile entry error", "p95_entry_error_mm", "mm"),
+    ):
+        if summary[key] is not None:
+            click.echo(f"{label}: {summary[key]:g} {unit}")
+    click.echo("Outcomes: " + ", ".join(f"{n} {name}" for name, n in Counter(t.outcome for t in results).most_common()))
+    if summary["false_seated"]:
+        click.echo(f"The simulator contradicts {summary['false_seated']} SEATED.")

@@ -1,0 +1,125 @@
+"""The fine stage: an estimator looks, and the descent steers from its belief between frames."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from c2f.control.descent import Descent, Script, Search
+from c2f.control.force import ForceGauge
+from c2f.control.sight import STEP_TIME, Sight
+from c2f.control.signals import ArmState
+from c2f.control.stage import Outcome, Phase, Report, Stop
+from c2f.geometry.pose import Array, invert
+from c2f.parts.task import Task
+from c2f.perception.belief import Belief, Estimator, Sighting
+from c2f.perception.frame import Frame
+from c2f.perception.gauge import measure_gap
+
+HANDOVER = 0.04  # It can steer from this far above the bottleneck, and as far beside it.
+PATIENCE = 1.2  # At rest with no lock.
+
+
+class _Seen(NamedTuple):
+    belief: Belief | None
+    gaps: list[tuple[float, float] | None]
+
+
+class FineStage:
+    """A `Stage`. It starts with the approach, so as to lock on early, and offers a twist once it is near."""
+
+    def __init__(
+        self,
+        task: Task,
+        estimator: Estimator,
+        search: Search,
+        hand_from_camera: Array,
+        speed: float,
+        lock_time: float,
+        charged: bool,
+    ) -> None:
+        self._task, self._estimator, self._search, self._speed = task, estimator, search, speed
+        self._hand_from_camera, self._lock_time = hand_from_camera, lock_time
+        self._sight, self._force = Sight(self._look, charged), ForceGauge()
+        self._belief: Belief | None = None
+        self._descent: tuple[Descent, Script] | None = None
+        self._blind_since: float | None = None
+        self.pixels = np.empty((0, 2))
+
+    def wants_frame(self, now: float) -> bool:
+        """See `Stage`."""
+        return True
+
+    def see(self, frame: Frame, now: float) -> None:
+        """See `Stage`."""
+        self._sight.see(frame, now)
+
+    def tick(self, state: ArmState) -> Report:
+        """See `Stage`."""
+        now, free = state.stamp, self._phase == Phase.ALIGN
+        self._force.update(state.force, free)
+        self._sight.remember(state, 0.0 if free else self._force.total)
+        if not free or self._blind_since is None or abs(state.twist).max() > 0.02:
+            self._blind_since = now
+        for seen in self._sight.take(now):
+            if seen.belief:
+                self._belief, self._blind_since = seen.belief, now
+            if self._descent:
+                self._descent[0].gaps += seen.gaps
+        try:
+            if fault := self._sight.fault(now):
+                raise Stop(Outcome.FAULT, fault)
+            if now - self._blind_since > PATIENCE:
+                raise Stop(
+                    Outcome.LOST, "The camera cannot make out both parts. Check the light, grasp and calibration."
+                )
+            return self._report(state, self._steer(state))
+        except StopIteration:
+            return self._report(state, np.zeros(6), Outcome.DONE)
+        except Stop as stop:
+            return self._report(state, np.zeros(6), stop.outcome, stop.message)
+
+    @property
+    def _phase(self) -> Phase:
+        return self._descent[0].phase if self._descent else Phase.ALIGN
+
+    def _steer(self, state: ArmState) -> Array | None:
+        if self._belief is None:
+            return None
+        if self._descent is None:
+            away = self._belief.fixed_from_moving(state.base_from_hand) - self._task.fixed_from_bottleneck
+            if np.linalg.norm(away[:3, 3]) > HANDOVER:
+                return None
+            descent = Descent(self._task, self._search, self._speed, self._force, state, self._belief)
+            self._descent = descent, descent.run()
+        descent, script = self._descent
+        descent.state, descent.belief = state, self._belief
+        return next(script)
+
+    def _report(
+        self, state: ArmState, twist: Array | None, outcome: Outcome | None = None, message: str = ""
+    ) -> Report:
+        belief, descent = self._belief, self._descent[0] if self._descent else None
+        return Report(
+            state.stamp,
+            self._phase,
+            twist,
+            error=float(np.linalg.norm(belief.fixed_from_moving(state.base_from_hand)[:3, 3])) if belief else 0.0,
+            confidence=belief.confidence if belief else 0.0,
+            base_from_fixed=belief.base_from_fixed if belief else None,
+            gap=descent.gap if descent else None,
+            searched=bool(descent and descent.searched),
+            outcome=outcome,
+            message=message,
+        )
+
+    def _look(self, sighting: Sighting) -> tuple[_Seen, float]:
+        belief = self._estimator.update(sighting)
+        self.pixels = belief.pixels if belief else np.empty((0, 2))
+        charge = self._lock_time if self._estimator.searched else STEP_TIME
+        since, best = self._descent[0].measure_from if self._descent else None, belief or self._belief
+        if since is None or best is None or sighting.frame.stamp < since:
+            return _Seen(belief, []), charge
+        camera_from_hand = invert(self._hand_from_camera)
+        camera_from_fixed = camera_from_hand @ invert(sighting.base_from_hand) @ best.base_from_fixed
+        gap = measure_gap(self._task, sighting.frame, camera_from_fixed, camera_from_hand @ best.hand_from_moving)
+        return _Seen(belief, [gap, *([belief.gap] if belief and belief.gap else [])]), charge + STEP_TIME
