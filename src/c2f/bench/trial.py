@@ -42,7 +42,7 @@ class Shot(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """``outcome``, ``message``, ``searched`` and ``retries`` are the supervisor's; the rest is the simulator's truth."""
+    """``outcome``, ``message``, ``searched`` and ``retries`` are the supervisor's; the rest is true."""
 
     seed: int
     seated: bool

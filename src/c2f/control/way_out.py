@@ -45,10 +45,9 @@ class WayOut:
 
     def run(self, task: Task | None, speed: float) -> Script:
         """Yield twists until the hand is clear."""
-        holding = self._state().holding
-        if self.untwisted is not None and holding:
-            if np.linalg.norm((self.untwisted - self._state().base_from_hand)[:3, 3]) < 0.01:
-                yield from self._move_to(self.untwisted, speed)
+        holding, hand = self._state().holding, self._state().base_from_hand
+        if holding and self.untwisted is not None and np.linalg.norm((self.untwisted - hand)[:3, 3]) < 0.01:
+            yield from self._move_to(self.untwisted, speed)
         self.untwisted, left = None, abs(task.twist) if task and holding else 0.0
         while True:
             start = self._state().base_from_hand

@@ -76,9 +76,9 @@ class Cell:
         if close == self._holding:
             return
         if not close:
-            self._holding, self._left_at = False, None if self._at_home else self._physics.pose_of("moving")
+            self._holding, self._left_at = False, None if self.at_home else self._physics.pose_of("moving")
             self._physics.let_go()
-        elif self._at_home:
+        elif self.at_home:
             self.reload(self.task)
         self._gripper_done = self.time + GRIPPER_TIME
 
@@ -97,11 +97,12 @@ class Cell:
         before, self.view = self.view, self._look_around()
         self.truth.update(self._fixed_from_moving(), float(np.linalg.norm(force)))
         self._sense(force, (self.view.twist - before.twist)[:3] @ self.view.base_from_hand[:3, :3] / TICK)
-        if self._left_at is not None and self._at_home:
+        if self._left_at is not None and self.at_home:
             self._load(self.task, self.scene.seed + 1, self._reading.joints)
 
     @property
-    def _at_home(self) -> bool:
+    def at_home(self) -> bool:
+        """Whether the arm rests at its neutral pose."""
         away = step_between(self._arm.base_from_hand(self._reading.joints), self._arm.base_from_hand(self._arm.neutral))
         return bool(abs(away).max() < 0.01 and abs(self._velocities).max() < 0.05)
 
