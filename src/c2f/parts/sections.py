@@ -1,6 +1,6 @@
 """Exact horizontal sections of a mesh, which may have holes, cracks or overlapping bodies."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -12,19 +12,32 @@ from c2f.geometry.pose import Array
 
 Outline = shapely.Geometry  # Any number of polygons in the xy plane.
 EPS = 1e-6  # Metres. Sections are taken this far off a flat face.
-GRID = 1e-8  # Outlines are snapped to this, which makes unions robust.
+GRID = 1e-8  # Sections are snapped to this, so that their ends meet.
 EMPTY = shapely.Polygon()
 
 
 def polygons(outline: Outline) -> list[shapely.Polygon]:
     """The polygons of an outline, without the lines and specks that clipping leaves."""
-    return [p for p in shapely.get_parts(shapely.get_parts(outline)) if p.area > EPS**2]
+    if hasattr(outline, "geoms"):
+        return [polygon for part in outline.geoms for polygon in polygons(part)]
+    return [outline] if outline.area > EPS**2 else []
 
 
 def union(*outlines: Outline) -> Outline:
     """What any of the outlines covers."""
     parts = [p for outline in outlines for p in polygons(outline)]
-    return shapely.MultiPolygon(polygons(shapely.union_all(parts, grid_size=GRID).simplify(10 * GRID)))
+    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(polygons(shapely.union_all(parts)))
+
+
+def grown(shadow: Outline, section: Outline) -> Outline:
+    """The union, without the specks of detail that each further cut through the same wall would add."""
+    if shadow.is_empty or section.is_empty:
+        return section if shadow.is_empty else shadow
+    both = union(shadow, section)
+    for same in (shadow, section):
+        if both.area - same.area < GRID * 10 * same.length:
+            return same
+    return both.simplify(EPS, preserve_topology=False)
 
 
 def _segments(triangles: Array, z: float) -> Array:
@@ -60,7 +73,9 @@ def _closed(segments: Array) -> Array:
 def _enclosed(segments: Array) -> Outline:
     """The region that the segments wind around."""
     lines = shapely.line_merge(shapely.multilinestrings(shapely.linestrings(segments)))
-    cells = polygons(shapely.polygonize([shapely.union_all(lines.simplify(10 * GRID), grid_size=GRID)]))
+    cells = polygons(
+        shapely.polygonize([shapely.union_all(lines.simplify(EPS, preserve_topology=False), grid_size=GRID)])
+    )
     ends = segments @ (1, 1j)
 
     def winding(cell: shapely.Polygon) -> float:
@@ -71,21 +86,21 @@ def _enclosed(segments: Array) -> Outline:
 
 
 class Sections:
-    """A part as a stack of outlines. Its faces must all be wound the same way."""
+    """A part as a stack of outlines. Its faces must all be wound the same way.
+
+    ``at(z)`` is the section at a height; ``below(z)`` and ``above(z)`` are the shadows of all from there down or up.
+    """
 
     def __init__(self, mesh: trimesh.Trimesh, max_levels: int = 40) -> None:
         self._mesh, self._max_levels = mesh, max_levels
         self._triangles = np.asarray(mesh.triangles)
         self._low, self._high = self._triangles[:, :, 2].min(1), self._triangles[:, :, 2].max(1)
         self.bottom, self.top = float(self._low.min()), float(self._high.max())
-        self._known: dict[float, Outline] = {}
+        self.at, self.below, self.above = cache(self._at), cache(self._below), cache(self._above)
 
-    def at(self, z: float) -> Outline:
-        """The section at one height."""
-        if z not in self._known:
-            segments = _segments(self._triangles[(self._low <= z) & (self._high > z)], z)
-            self._known[z] = _enclosed(_closed(segments)) if len(segments) else EMPTY
-        return self._known[z]
+    def _at(self, z: float) -> Outline:
+        segments = _segments(self._triangles[(self._low <= z) & (self._high > z)], z)
+        return _enclosed(_closed(segments)) if len(segments) else EMPTY
 
     @cached_property
     def levels(self) -> list[float]:
@@ -115,16 +130,14 @@ class Sections:
 
     @cached_property
     def _from_bottom(self) -> list[Outline]:
-        return list(accumulate(map(self.at, self.heights), union, initial=EMPTY))
+        return list(accumulate(map(self.at, self.heights), grown, initial=EMPTY))
 
     @cached_property
     def _from_top(self) -> list[Outline]:
-        return list(accumulate(map(self.at, self.heights[::-1]), union, initial=EMPTY))[::-1]
+        return list(accumulate(map(self.at, self.heights[::-1]), grown, initial=EMPTY))[::-1]
 
-    def below(self, z: float) -> Outline:
-        """The shadow of all that lies at or under ``z``."""
-        return union(self._from_bottom[np.searchsorted(self.heights, z)], self.at(z))
+    def _below(self, z: float) -> Outline:
+        return grown(self._from_bottom[np.searchsorted(self.heights, z)], self.at(z))
 
-    def above(self, z: float) -> Outline:
-        """The shadow of all that lies at or over ``z``."""
-        return union(self._from_top[np.searchsorted(self.heights, z)], self.at(z))
+    def _above(self, z: float) -> Outline:
+        return grown(self._from_top[np.searchsorted(self.heights, z)], self.at(z))

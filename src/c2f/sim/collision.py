@@ -4,20 +4,22 @@ A part is cut into slabs, each slab's footprint into convex cells, and the solid
 its hull. A slab whose hulls stray from the exact sections is cut again. Chamfers so stay slopes.
 """
 
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 import shapely
 from scipy.spatial import ConvexHull
 
 from c2f.geometry.pose import Array
-from c2f.parts.sections import EPS, GRID, Outline, Sections, polygons, union
+from c2f.parts.sections import EPS, Outline, Sections, grown, polygons, union
 from c2f.parts.task import Task
 
 SHARE = 0.08  # Of the clearance: how far each part's mating faces may be off.
 COARSE = 0.001  # How far the other faces may be off.
 REACH = 0.002  # Faces that pass the other part within this and twice the clearance are mating faces.
+TEETH = 0.0015  # Away from the mating faces, teeth and knurls up to twice this far apart are filled.
+COLLAR = 0.003
 MAX_HALVINGS = 3  # Of a slab that holds no level.
 
 
@@ -53,6 +55,20 @@ def convex_cells(outline: Outline) -> list[shapely.Polygon]:
     return cells
 
 
+def _tilings(outline: Outline) -> Iterator[list[shapely.Polygon]]:
+    """The fewest cells; then with a collar around each hole, whose cells follow a chamfer as slanting ones cannot."""
+    yield convex_cells(outline)
+    if holes := [shapely.Polygon(ring) for p in polygons(outline) for ring in p.interiors]:
+        collars = [hole.buffer(COLLAR, join_style="mitre") for hole in holes]
+        rest = outline - union(*(collar.simplify(COLLAR / 4) for collar in collars))
+        yield convex_cells(union(outline & union(*collars))) + convex_cells(union(rest))
+
+
+def _by_ring(polygon: shapely.Polygon, filled: Callable[[shapely.LinearRing, bool], Outline]) -> Outline:
+    """A polygon made anew from what ``filled`` gives for its outer ring and for each hole."""
+    return filled(polygon.exterior, True) - union(*(filled(hole, False) for hole in polygon.interiors))
+
+
 def _slice(hull: ConvexHull, z: float) -> Outline:
     a, b = hull.points[hull.simplices].reshape(-1, 3), hull.points[np.roll(hull.simplices, 1, 1)].reshape(-1, 3)
     spans = (a[:, 2] > z) != (b[:, 2] > z)
@@ -72,54 +88,57 @@ class _Cutter:
         return self._slab(self._part.bottom, self._part.top, MAX_HALVINGS)
 
     def _solid(self, z: float) -> Outline:
-        """The section. Only a twist reaches into side holes and grooves, so without one they are filled."""
-        if self._twists:
-            return self._part.at(z)
-        return union(shapely.intersection(self._part.above(z), self._part.below(z), grid_size=GRID))
+        """The section, simplified. Only a twist reaches into side holes and grooves, so without one they are filled."""
+        exact = self._part.at(z) if self._twists else self._part.above(z) & self._part.below(z)
+        near = self._near(z)
+
+        def filled(ring: shapely.LinearRing, outer: bool) -> Outline:
+            shape = shapely.Polygon(ring)
+            if near.intersects(ring):
+                return shape
+            rough = shape.simplify(COARSE / 10)
+            hull = rough.convex_hull
+            teeth = outer and not near.intersects(hull - rough) and rough.buffer(TEETH, quad_segs=2).covers(hull)
+            return hull if teeth else rough
+
+        return union(*(_by_ring(polygon, filled) for polygon in polygons(exact)))
 
     def _simplified(self, outline: Outline, near: Outline) -> Outline:
-        def fill(ring: shapely.LinearRing, outer: bool) -> Outline:
-            shape = shapely.Polygon(ring)
-            if ring.intersects(near):
-                return shape.simplify(self._fine * 0.6)
-            if (
-                outer
-                and shape.buffer(COARSE).covers(shape.convex_hull)
-                and not shape.convex_hull.boundary.crosses(near)
-            ):
-                shape = shape.convex_hull  # Teeth and knurls.
-            return shape.simplify(COARSE / 4)
+        def filled(ring: shapely.LinearRing, outer: bool) -> Outline:
+            return shapely.Polygon(ring).simplify(self._fine * 0.6 if near.intersects(ring) else COARSE / 4)
 
-        shapes = [
-            fill(p.exterior, True) - union(*(fill(hole, False) for hole in p.interiors)) for p in polygons(outline)
-        ]
-        return union(*shapes)
+        return union(*(_by_ring(polygon, filled) for polygon in polygons(outline)))
 
     def _slab(self, low: float, high: float, halvings: int) -> list[Array]:
         levels = [z for z in self._part.levels if low < z < high]
         inside = [z for z in self._part.heights if low + 3 * EPS < z < high - 3 * EPS]
         heights = [low + 2 * EPS, *inside, high - 2 * EPS]
-        near = union(self._near(heights[0]), self._near(heights[-1]))
         outlines = [self._outline(z) for z in heights]
-        footprint = union(*outlines)
+        footprint = reduce(grown, outlines)
         # A section within the tolerance of the footprint is taken for it, so that walls stay upright and whole.
-        full = [outline.buffer(self._fine / 3).covers(footprint) for outline in outlines]
-        hulls = []
-        for cell in convex_cells(self._simplified(footprint, near)):
-            layers = []
-            for z, outline, whole in zip([low, *inside, high], outlines, full, strict=True):
-                cut = cell if whole else union(cell & outline).convex_hull.simplify(self._fine / 4)
-                xy = shapely.get_coordinates(cut)
-                layers.append(np.column_stack([xy, np.full(len(xy), z)]))
-            points = np.concatenate(layers)
-            if len(points) > 3 and np.linalg.svd(points - points.mean(0), compute_uv=False)[2] > 5 * EPS:
-                hulls.append(ConvexHull(points))
-        last = not levels and (halvings == 0 or high - low < 2 * self._fine)
-        checks = [z for z, whole in zip(heights, full, strict=True) if not whole] + [(low + high) / 2]
-        if last or all(self._true_at(z, hulls) for z in checks):
-            return [hull.points[hull.vertices] for hull in hulls]
-        cut_at, left = (levels[0], halvings) if levels else ((low + high) / 2, halvings - 1)
-        return self._slab(low, cut_at, left) + self._slab(cut_at, high, left)
+        cuts = [None if o.buffer(self._fine / 3, quad_segs=1).covers(footprint) else o for o in outlines]
+        checks = [(low + high) / 2, *(z for z, cut in zip(heights, cuts, strict=True) if cut is not None)]
+        shape = self._simplified(footprint, union(self._near(heights[0]), self._near(heights[-1])))
+        for cells in _tilings(shape):
+            hulls = [hull for cell in cells if (hull := self._hull(cell, [low, *inside, high], cuts))]
+            if all(self._true_at(z, hulls) for z in checks):
+                break
+        else:
+            if levels or (halvings and high - low > 2 * self._fine):
+                middle, left = (levels[0], halvings) if levels else ((low + high) / 2, halvings - 1)
+                return self._slab(low, middle, left) + self._slab(middle, high, left)
+        return [hull.points[hull.vertices] for hull in hulls]
+
+    def _hull(self, cell: shapely.Polygon, heights: list[float], cuts: list[Outline | None]) -> ConvexHull | None:
+        """The hull of the solid over a cell, if it has any volume."""
+        layers = []
+        for z, cut in zip(heights, cuts, strict=True):
+            kept = cell if cut is None else shapely.MultiPolygon(polygons(cell & cut)).convex_hull
+            xy = shapely.get_coordinates(kept.simplify(self._fine / 4))
+            layers.append(np.column_stack([xy, np.full(len(xy), z)]))
+        points = np.concatenate(layers)
+        solid = len(points) > 3 and np.linalg.svd(points - points.mean(0), compute_uv=False)[2] > 5 * EPS
+        return ConvexHull(points) if solid else None
 
     def _true_at(self, z: float, hulls: list[ConvexHull]) -> bool:
         exact, made = self._outline(z), union(*(_slice(hull, z) for hull in hulls))
