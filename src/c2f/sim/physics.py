@@ -4,7 +4,7 @@ The joints follow their speeds exactly, like a geared arm. All give is in a six-
 encoders do not see, and in the fingers' grip, which slips.
 """
 
-from functools import lru_cache
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -22,10 +22,10 @@ from c2f.sim.scene import Scene, draw_scene
 SLIP_FORCE = 25.0
 HAND_MASS, HAND_INERTIA, DAMPING_RATIO = 1.0, 0.01, 0.7
 _SAMPLES = 5  # Of the contact force, in a tick.
+_GEARED = 1e6  # An inertia that no contact can slow.
 # Bits of MuJoCo's contact filter.
 _GRIPPER, _HELD = 1, 2
 
-_pieces = lru_cache(maxsize=4)(collision_pieces)
 
 
 def _placed(a_from_b: Array) -> dict[str, Array]:
@@ -42,6 +42,7 @@ def _build(task: Task, arm: Arm, scene: Scene, substeps: int) -> "mujoco.MjModel
     spec.option.timestep, spec.option.gravity = TICK / substeps, (0, 0, 0)  # A real arm holds its own weight.
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.cone, spec.option.ccd_tolerance = mujoco.mjtCone.mjCONE_ELLIPTIC, 1e-8
+    spec.option.tolerance = 1e-8 / _GEARED  # The solver scales it by the inertia.
     stiff = {"solref": (2 * TICK / substeps, 1), "solimp": (0.99, 0.99, 0.001, 0.5, 2)}
     box, slide, hinge = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtJoint.mjJNT_SLIDE, mujoco.mjtJoint.mjJNT_HINGE
 
@@ -51,12 +52,13 @@ def _build(task: Task, arm: Arm, scene: Scene, substeps: int) -> "mujoco.MjModel
     link = spec.worldbody
     for name, origin, axis in zip(arm.link_names, arm.origins, arm.axes, strict=False):
         link = _body(link, name, origin)
-        link.add_joint(type=hinge, axis=axis, armature=1e8)
+        link.add_joint(type=hinge, axis=axis, armature=_GEARED)
     hand = _body(link, "c2f_hand", arm.origins[-1], 0.9 * HAND_MASS)
     springs = (slide, mechanics.stiffness, HAND_MASS), (hinge, mechanics.turn_stiffness, HAND_INERTIA)
     for kind, stiffness, mass in springs:
         for axis in np.eye(3):
             hand.add_joint(
+                armature=max(0.0, stiffness * (TICK / substeps) ** 2 - mass),  # Keeps a rigid hand stable.
                 type=kind, axis=axis, stiffness=stiffness, damping=2 * DAMPING_RATIO * np.sqrt(stiffness * mass)
             )
     for (low, high), shift in zip(task.gripper_boxes, (scene.finger_shift, scene.finger_shift, 0), strict=True):
@@ -70,7 +72,7 @@ def _build(task: Task, arm: Arm, scene: Scene, substeps: int) -> "mujoco.MjModel
 
     fixed = spec.worldbody.add_body(name="c2f_fixed", mocap=True, **_placed(scene.base_from_fixed))
     filters = {"kind": _HELD}, {"meets": 0 if scene.absent else _HELD | _GRIPPER}
-    for part, (body, pieces) in enumerate(zip((moving, fixed), _pieces(task), strict=True)):
+    for part, (body, pieces) in enumerate(zip((moving, fixed), collision_pieces(task), strict=True)):
         for i, vertices in enumerate(pieces):
             true = vertices if scene.face_errors is None else off_cad(vertices, scene.face_errors[part])
             shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
@@ -135,12 +137,11 @@ def push_straight_down(task: Task, offset_xy: tuple[float, float] | Array) -> fl
     """Lower the part with a rigid hand, this far off centre. Returns the gap to the seat at which it stops."""
     settings = Settings()
     arm, scene = load_arm(settings.arm), draw_scene(task, settings, seed=0)
+    scene = replace(scene, mechanics=replace(scene.mechanics, stiffness=1e7, turn_stiffness=1e6))
     start = pose((*offset_xy, 0)) @ lifted(task.depth + 0.0005, -task.twist)
     hand = scene.base_from_fixed @ start @ invert(scene.hand_from_moving)
     physics = Physics(task, arm, scene, solve_joints(arm, hand, arm.neutral))
     axis = np.append(scene.base_from_fixed[:3, 2], np.zeros(3))
-    physics._model.dof_armature[len(arm.neutral) : len(arm.neutral) + 6] = 1e8
-    mujoco.mj_setConst(physics._model, mujoco.MjData(physics._model))
     gap = start[2, 3]
     while gap > 0:
         speed = 0.005 if gap > task.depth - 0.0005 else 0.05
