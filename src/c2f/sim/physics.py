@@ -141,11 +141,12 @@ def push_straight_down(task: Task, offset_xy: tuple[float, float] | Array) -> fl
     start = pose((*offset_xy, 0)) @ lifted(task.depth + 0.0005, -task.twist)
     hand = scene.base_from_fixed @ start @ invert(scene.hand_from_moving)
     physics = Physics(task, arm, scene, solve_joints(arm, hand, arm.neutral))
-    axis = np.append(scene.base_from_fixed[:3, 2], np.zeros(3))
-    gap = start[2, 3]
+    gap = goal = start[2, 3]
     while gap > 0:
-        speed = 0.005 if gap > task.depth - 0.0005 else 0.05
-        if np.linalg.norm(physics.step(np.linalg.pinv(arm.jacobian(physics.joints)) @ axis * -speed)) > SLIP_FORCE / 2:
-            break
+        goal -= TICK * (0.005 if gap > task.depth - 0.0005 else 0.05)
+        target = pose(scene.base_from_fixed[:3, 2] * (goal - start[2, 3])) @ hand
+        force = physics.step((solve_joints(arm, target, physics.joints) - physics.joints) / TICK)
         gap = (invert(scene.base_from_fixed) @ physics.pose_of("moving"))[2, 3]
+        if np.linalg.norm(force) > SLIP_FORCE / 2:
+            break
     return max(0.0, float(gap))
