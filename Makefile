@@ -5,7 +5,7 @@ VENV := $(CURDIR)/.venv
 # PyPI's torch brings 3 GB of CUDA libraries. To avoid them: PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu
 TORCH ?= torch==2.13.0
 RUN_PACKAGES := build-essential cmake python3-dev python3-venv libosmesa6 libusb-1.0-0 libgl1 libegl1 libgomp1 libx11-6
-TEST_PACKAGES := python3-rosmaster python3-rospy python3-genpy python3-sensor-msgs python3-std-msgs python3-geometry-msgs
+TEST_PACKAGES := libllvm19 python3-rosmaster python3-rospy python3-genpy python3-sensor-msgs python3-std-msgs python3-geometry-msgs
 # The sources come before their installed copy, so that an edit needs no build.
 ROS := . "$(VENV)/bin/activate" && . install/setup.bash && export PYTHONPATH="$(CURDIR)/src:$$PYTHONPATH" &&
 
@@ -44,7 +44,7 @@ setup-test: setup
 
 .venv/.installed-test: .venv/.installed
 	echo "Installing what the tests need into .venv"
-	.venv/bin/pip install --quiet --requirement ci/requirements.txt $(TORCH) --editable '.[dev,train]'
+	.venv/bin/pip install --quiet --requirement ci/requirements.txt $(TORCH) --editable '.[dev,train,path]'
 	touch $@
 
 clean:

@@ -87,7 +87,7 @@ class _Job:
             found.speed = max(found.speed, _size(a - b))
         if own.outcome != then.outcome and (then.outcome or replay.simulated):
             found.mismatches.append(
-                f"The {self._node} was {then.outcome or 'running'}, and is now {own.outcome or 'running'}. {own.message}"
+                f"The {self._node} was {then.outcome or 'running'}, and is now {own.outcome or 'running'}."
             )
 
     def _compare_poses(self, then: Report, own: Report) -> None:

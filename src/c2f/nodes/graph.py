@@ -105,7 +105,7 @@ def _recording(options: Options) -> Parameters:
 
 
 def environment(options: Options) -> dict[str, str]:
-    """The variables that every node gets. Whoever can find the nodes can move the arm, so by default they stay local."""
+    """The variables that every node gets. Whoever can find the nodes can move the arm, so they stay local."""
     one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     if options.network:
         return one_thread

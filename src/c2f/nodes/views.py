@@ -26,10 +26,7 @@ MARKER_PERIOD = 0.1
 TRAIL = 300  # Points.
 COLORS = {
     "arm": (0.8, 0.15, 0.15, 1.0),
-    "moving": (0.2, 0.5, 1.0, 1.0),
-    "fixed": (1.0, 0.6, 0.1, 0.8),
     "bottleneck": (0.2, 1.0, 0.4, 0.3),
-    "uncertainty": (1.0, 0.2, 1.0, 0.6),
     "path": (0.2, 1.0, 0.4, 1.0),
     "trail": (0.2, 0.5, 1.0, 1.0),
     "phase": (1.0, 1.0, 1.0, 1.0),
@@ -61,9 +58,10 @@ class Views:
 
     def _draw(self, state: ArmState, report: Report | None) -> MarkerArray:
         header, markers = Header(frame_id=self._arm.base), [Marker(action=Marker.DELETEALL)]
+        sure = float(report.confidence) if report else 0.0
 
         def add(name: str, kind: int, scale: float, at: Array | None = None, **fields: object) -> None:
-            red, green, blue, alpha = COLORS[name]
+            red, green, blue, alpha = COLORS.get(name, (1 - sure, sure, 0.2, 0.9))  # The parts: red to green.
             marker = Marker(header=header, ns=name, type=kind, scale=encode.vector(np.full(3, scale)), **fields)
             marker.color = ColorRGBA(r=red, g=green, b=blue, a=alpha)
             marker.pose = encode.pose(np.eye(4) if at is None else at)
@@ -88,8 +86,6 @@ class Views:
                 add("bottleneck", Marker.MESH_RESOURCE, 0.001, bottleneck, mesh_resource=moving)
                 above = (held[:3, 3] - bottleneck[:3, 3]) @ seat[:3, 2] > 0
                 line("path", 0.002, [held[:3, 3], *([bottleneck[:3, 3]] if above else []), seat[:3, 3]])
-                if report.sigma:  # Of the one part relative to the other: three sigmas each way.
-                    add("uncertainty", Marker.SPHERE, 6 * report.sigma, seat @ pose((0, 0, task.depth)))
         return MarkerArray(markers=markers)
 
     def _current_task(self) -> Task | None:

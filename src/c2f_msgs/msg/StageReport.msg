@@ -6,7 +6,6 @@ geometry_msgs/Twist[<=1] twist   # Absent while the stage cannot steer.
 float64 error                    # Metres left to go.
 float64 confidence
 geometry_msgs/Pose[<=1] fixed    # The fixed part in the base frame.
-float64 sigma                    # Metres: the largest sideways uncertainty of that estimate.
 float64[<=1] gap                 # Metres from the seat, as the camera measured them.
 bool searched
 string outcome                   # Empty until the stage has ended.
