@@ -9,9 +9,9 @@ import shapely
 from shapely import affinity
 
 from c2f.geometry.pose import Array
-from c2f.parts.sections import EPS, Outline, Sections, polygons
+from c2f.parts.sections import SIDE, Outline, Sections, polygons
 
-LIFT = 5e-5  # Gaps are measured with the moving part raised by this, off the seat that it touches.
+LIFT = 1e-4  # Gaps are measured with the moving part raised by this, off the seat that it touches.
 CONE_LIFT = 1e-3
 MIN_CLEARANCE, MAX_CLEARANCE = 1e-5, 0.02
 MAX_ORDER = 64
@@ -130,7 +130,7 @@ class Fit:
             fixed = self.fixed.at(z)
             if z - lows[0] > best:
                 first = bisect_left(lows, True, key=lambda low: fixed.dwithin(self.moving.below(low), self._mating_gap))
-                best = max(best, z - lows[first] + 4 * EPS) if first < len(lows) else best
+                best = max(best, z - lows[first] + 2 * SIDE) if first < len(lows) else best
         return float(best)
 
     @cached_property

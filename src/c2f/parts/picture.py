@@ -41,7 +41,7 @@ def draw_check(task: Task, verdict: Verdict, hand_from_camera: Array, path: Path
 
     fit = fit_of(task)
     z = fit.tightest[0] if np.isfinite(fit.clearance) else (fit.moving.bottom + fit.moving.top) / 2
-    _outlines(axes["c"], "Where the gap is least (mm); camera on the right", [fit.moving.below(z), fit.fixed.at(z)], 1)
+    _outlines(axes["c"], "Section at the least gap (mm)", [fit.moving.below(z), fit.fixed.at(z)], 1)
 
     for key, height in (("d", task.file.bottleneck_mm / 1000), ("e", NEAR_ENTRY[0])):
         held = lifted(task.depth + height, -task.twist)
@@ -71,5 +71,5 @@ def _outlines(axes: Axes, title: str, outlines: list[Outline], framed: int) -> N
     for outline, color in zip(outlines, COLORS, strict=False):
         for polygon in shapely.orient_polygons(polygons(outline)):
             axes.add_patch(patch_from_polygon(polygon, facecolor=color, linewidth=0))
-    x0, y0, x1, y1 = np.nan_to_num(shapely.total_bounds(outlines[:framed])) + (-6, -6, 6, 6)
+    x0, y0, x1, y1 = np.nan_to_num(shapely.total_bounds(outlines[:framed])) + np.array([-6, -6, 6, 6])
     axes.set(title=title, xlim=(x0, x1), ylim=(y0, y1), aspect="equal")

@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 from c2f.geometry.pose import Array
 
 Outline = shapely.Geometry  # Any number of polygons in the xy plane.
-EPS = 1e-6  # Metres. Sections are taken this far off a flat face.
+EPS = 1e-6  # Metres. Detail under this is noise.
+SIDE = 2e-5  # Sections are taken this far off a flat face, which no real mesh has quite flat.
 GRID = 1e-8  # Sections are snapped to this, so that their ends meet.
 EMPTY = shapely.Polygon()
 
@@ -118,15 +119,15 @@ class Sections:
         for i in np.argsort(-weights, kind="stable")[: 20 * self._max_levels]:
             if len(taken) - 2 == self._max_levels or weights[i] < 1e-5:
                 break
-            if np.abs(bins[i] * EPS - taken).min() > 20 * EPS:
+            if np.abs(bins[i] * EPS - taken).min() > 3 * SIDE:
                 taken.append(float(bins[i] * EPS))
         return taken[2:]
 
     @cached_property
     def heights(self) -> Array:
         """Rising heights whose sections describe the part: each side of each level."""
-        sides = [z + side for z in self.levels for side in (-2 * EPS, 2 * EPS)]
-        return np.sort([self.bottom + 2 * EPS, self.top - 2 * EPS, *sides])
+        sides = [z + side for z in self.levels for side in (-SIDE, SIDE)]
+        return np.sort([self.bottom + SIDE, self.top - SIDE, *sides])
 
     @cached_property
     def _from_bottom(self) -> list[Outline]:

@@ -12,10 +12,10 @@ import shapely
 from scipy.spatial import ConvexHull
 
 from c2f.geometry.pose import Array
-from c2f.parts.sections import EPS, Outline, Sections, grown, polygons, union
+from c2f.parts.sections import EPS, GRID, SIDE, Outline, Sections, grown, polygons, union
 from c2f.parts.task import Task
 
-SHARE = 0.08  # Of the clearance: how far each part's mating faces may be off.
+SHARE = 0.1  # Of the clearance: how far each part's mating faces may be off.
 COARSE = 0.001  # How far the other faces may be off.
 REACH = 0.002  # Faces that pass the other part within this and twice the clearance are mating faces.
 TEETH = 0.0015  # Away from the mating faces, teeth and knurls up to twice this far apart are filled.
@@ -88,43 +88,45 @@ class _Cutter:
         return self._slab(self._part.bottom, self._part.top, MAX_HALVINGS)
 
     def _solid(self, z: float) -> Outline:
-        """The section, simplified. Only a twist reaches into side holes and grooves, so without one they are filled."""
+        """The section. Only a twist reaches into side holes and grooves, so without one they are filled."""
         exact = self._part.at(z) if self._twists else self._part.above(z) & self._part.below(z)
         near = self._near(z)
 
         def filled(ring: shapely.LinearRing, outer: bool) -> Outline:
             shape = shapely.Polygon(ring)
-            if near.intersects(ring):
+            if not outer or near.intersects(ring):
                 return shape
             rough = shape.simplify(COARSE / 10)
             hull = rough.convex_hull
-            teeth = outer and not near.intersects(hull - rough) and rough.buffer(TEETH, quad_segs=2).covers(hull)
-            return hull if teeth else rough
+            teeth = not near.intersects(hull - rough) and rough.buffer(TEETH, quad_segs=2).covers(hull)
+            return hull if teeth and hull.area - rough.area > COARSE**2 else shape
 
         return union(*(_by_ring(polygon, filled) for polygon in polygons(exact)))
 
     def _simplified(self, outline: Outline, near: Outline) -> Outline:
         def filled(ring: shapely.LinearRing, outer: bool) -> Outline:
-            return shapely.Polygon(ring).simplify(self._fine * 0.6 if near.intersects(ring) else COARSE / 4)
+            return shapely.Polygon(ring).simplify(self._fine / 2 if near.intersects(ring) else COARSE / 4)
 
         return union(*(_by_ring(polygon, filled) for polygon in polygons(outline)))
 
     def _slab(self, low: float, high: float, halvings: int) -> list[Array]:
         levels = [z for z in self._part.levels if low < z < high]
-        inside = [z for z in self._part.heights if low + 3 * EPS < z < high - 3 * EPS]
-        heights = [low + 2 * EPS, *inside, high - 2 * EPS]
+        inside = [z for z in self._part.heights if low + 1.5 * SIDE < z < high - 1.5 * SIDE]
+        heights = [low + SIDE, *inside, high - SIDE]
         outlines = [self._outline(z) for z in heights]
         footprint = reduce(grown, outlines)
         # A section within the tolerance of the footprint is taken for it, so that walls stay upright and whole.
-        cuts = [None if o.buffer(self._fine / 3, quad_segs=1).covers(footprint) else o for o in outlines]
-        checks = [(low + high) / 2, *(z for z, cut in zip(heights, cuts, strict=True) if cut is not None)]
+        cuts = [None if o.buffer(self._fine / 4, quad_segs=1).covers(footprint) else o for o in outlines]
+        layers = [low, *inside, high]
+        checks = [(z, at) for z, at, cut in zip(heights, layers, cuts, strict=True) if cut is not None]
+        checks.insert(0, ((low + high) / 2,) * 2)
         shape = self._simplified(footprint, union(self._near(heights[0]), self._near(heights[-1])))
         for cells in _tilings(shape):
-            hulls = [hull for cell in cells if (hull := self._hull(cell, [low, *inside, high], cuts))]
-            if all(self._true_at(z, hulls) for z in checks):
+            hulls = [hull for cell in cells if (hull := self._hull(cell, layers, cuts))]
+            if all(self._true_at(z, np.clip(at, low + GRID, high - GRID), hulls) for z, at in checks):
                 break
         else:
-            if levels or (halvings and high - low > 2 * self._fine):
+            if levels or (halvings and high - low > 2 * max(self._fine, 3 * SIDE)):
                 middle, left = (levels[0], halvings) if levels else ((low + high) / 2, halvings - 1)
                 return self._slab(low, middle, left) + self._slab(middle, high, left)
         return [hull.points[hull.vertices] for hull in hulls]
@@ -134,14 +136,15 @@ class _Cutter:
         layers = []
         for z, cut in zip(heights, cuts, strict=True):
             kept = cell if cut is None else shapely.MultiPolygon(polygons(cell & cut)).convex_hull
-            xy = shapely.get_coordinates(kept.simplify(self._fine / 4))
+            xy = shapely.get_coordinates(kept.simplify(self._fine / 5))
             layers.append(np.column_stack([xy, np.full(len(xy), z)]))
         points = np.concatenate(layers)
         solid = len(points) > 3 and np.linalg.svd(points - points.mean(0), compute_uv=False)[2] > 5 * EPS
         return ConvexHull(points) if solid else None
 
-    def _true_at(self, z: float, hulls: list[ConvexHull]) -> bool:
-        exact, made = self._outline(z), union(*(_slice(hull, z) for hull in hulls))
+    def _true_at(self, z: float, layer: float, hulls: list[ConvexHull]) -> bool:
+        """Whether the hulls, cut at ``layer``, match the section at ``z`` that it stands for."""
+        exact, made = self._outline(z), union(*(_slice(hull, layer) for hull in hulls))
         extra, missing = made - exact.buffer(self._fine), exact - made.buffer(self._fine)
         if union(extra, missing).intersection(self._near(z)).area > self._fine**2:
             return False
