@@ -14,7 +14,7 @@ from c2f.perception.cloud import Depth, box_corners, depth_noise, find_plane, wi
 from c2f.perception.frame import Frame
 from c2f.perception.held import Held
 from c2f.perception.icp import align, depth_term, prior_term, soft
-from c2f.perception.surface import Surface, surface_of
+from c2f.perception.surface import Surface, fixed_surface, moving_surface
 
 SCALE_SIGMA = 0.012
 TERRACE_SIGMA = 0.00025  # What averaging does not remove: warp, rounding and the faces' own error.
@@ -108,7 +108,7 @@ def measure_gap(
 
     Each pose given may be about 10 mm off.
     """
-    fixed, moving = surface_of(task.fixed), surface_of(task.moving)
+    fixed, moving = fixed_surface(task), moving_surface(task)
     corners = [apply(camera_from_fixed, box_corners(fixed.bounds, 0.025))]
     corners.append(apply(camera_from_moving, box_corners(moving.bounds, 0.012)))
     window = window_over(frame.camera, np.vstack(corners))

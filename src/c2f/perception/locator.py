@@ -11,7 +11,7 @@ from c2f.perception.cloud import Depth, find_plane, frame_on
 from c2f.perception.frame import Frame
 from c2f.perception.held import Held
 from c2f.perception.locating.evidence import Shot
-from c2f.perception.locating.finder import Finder, Finding
+from c2f.perception.locating.finder import Finder
 from c2f.perception.locating.outline import Picture
 from c2f.settings import Settings
 
@@ -40,20 +40,14 @@ class Locator:
 
     def __init__(self, task: Task, settings: Settings, model: Guesser | None = None) -> None:
         self._task, self._settings, self._model = task, settings, model
-        self._finder = Finder(task.fixed, task.symmetry)
+        self._finder = Finder(task)
         self._held = Held.of(task, settings.hand_from_camera.matrix)
 
     def locate(self, frame: Frame, base_from_camera: Array, near: Array | None = None) -> Location:
         """Find the part. ``near`` is an earlier ``base_from_fixed``: of equal poses, the nearest to it is returned."""
         shot = self._shot(frame, base_from_camera)
         start = near if near is not None or self._model is None else self._model.guess(frame, base_from_camera)
-        findings: list[Finding | None] = []
-        if start is not None:
-            camera_from_start = self._finder.upright(shot, invert(base_from_camera) @ start)
-            findings.append(self._finder.best(shot, [camera_from_start], reach=0.02))
-        if not any(f and not f.doubt for f in findings):
-            findings.append(self._finder.best(shot, self._finder.rough_poses(shot)))
-        best = max(filter(None, findings), key=lambda f: (not f.doubt, f.confidence), default=None)
+        best = self._finder.find(shot, None if start is None else invert(base_from_camera) @ start)
         if best is None:
             return Location(None, False, 0.0, f"Nothing in view has the shape of the fixed part of {self._task.name}.")
         base_from_fixed = base_from_camera @ best.candidate.camera_from_part
@@ -72,4 +66,6 @@ class Locator:
         points = points[np.abs(apply(base_from_camera, points)[:, 2] - self._settings.table_height) < TABLE_BAND]
         plane = find_plane(points, 0.002, up=stated[:3])
         table = frame_on(stated if plane is None else plane)
-        return Shot(depth, Picture(camera, frame.color(camera.whole)), table, self._held)
+        return Shot(
+            depth, Picture(camera, frame.color(camera.whole)), table, self._held, 0.008 if plane is None else 0.002
+        )

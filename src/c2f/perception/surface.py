@@ -7,7 +7,9 @@ import numpy as np
 import trimesh
 from scipy import ndimage
 
-from c2f.geometry.pose import Array, invert
+from c2f.geometry.pose import Array, apply, invert
+from c2f.parts.task import Task
+from c2f.perception.tracking.model import PartModel, part_models
 
 SAMPLES = 60_000
 VOXELS = 250_000
@@ -24,7 +26,7 @@ class Surface:
     area: float
     voxel: float
     nearest: Array  # For each voxel, the index of the nearest sample.
-    solid: Array  # For each voxel, whether its centre is inside the part.
+    model: PartModel
 
     def _voxels(self, points: Array) -> Array:
         shape = self.nearest.shape
@@ -40,13 +42,10 @@ class Surface:
         aside = np.sqrt(np.maximum(np.einsum("...i,...i", offsets, offsets) - heights**2, 0))
         return normals, heights, np.hypot(heights, np.maximum(aside - self.voxel, 0))
 
-    def blocks(self, points: Array, eye: Array) -> Array:
-        """Whether the part lies between each of these (n, 3) points and the eye."""
-        rays = eye - points
-        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        reach = min(np.linalg.norm(np.ptp(self.bounds, axis=0)), 2 * np.ptp(self.bounds[:, 2]) + MARGIN)
-        steps = np.linspace(2 * self.voxel, reach, 24)[:, None, None]
-        return self.solid.take(self._voxels(points + steps * rays)).any(axis=0)
+    def shows(self, camera_from_part: Array, points: Array) -> Array:
+        """Whether the part leaves each of its own (n, 3) points in the camera's sight."""
+        points = apply(camera_from_part, points)
+        return self.model.cast(camera_from_part, points / points[:, 2:])[0] > points[:, 2] - 0.0007
 
     def seen(self, camera_from_part: Array, count: int) -> tuple[Array, Array]:
         """Those of the first ``count`` samples that face the camera and that the part does not hide, with normals."""
@@ -55,12 +54,11 @@ class Surface:
         rays = eye - points
         facing = np.einsum("ij,ij->i", rays, normals) > 0.15 * np.linalg.norm(rays, axis=1)
         points, normals = points[facing], normals[facing]
-        clear = ~self.blocks(points + 0.7 * self.voxel * normals, eye)
+        clear = self.shows(camera_from_part, points)
         return points[clear], normals[clear]
 
 
-@lru_cache(maxsize=8)
-def surface_of(mesh: trimesh.Trimesh) -> Surface:
+def _sample(mesh: trimesh.Trimesh, model: PartModel) -> Surface:
     """Sample a mesh. The face that it stands on is left out: no camera sees it."""
     points, faces = trimesh.sample.sample_surface(mesh, SAMPLES, seed=0)
     points, normals, bounds = np.asarray(points), mesh.face_normals[faces], np.array(mesh.bounds)
@@ -73,7 +71,16 @@ def surface_of(mesh: trimesh.Trimesh) -> Surface:
     owner = np.full(shape, -1, np.int32)
     owner[tuple(((points - bounds[0] + MARGIN) / voxel).astype(int).T)] = np.arange(len(points))
     nearest = owner[tuple(ndimage.distance_transform_edt(owner < 0, return_distances=False, return_indices=True))]
-    centres = (np.moveaxis(np.indices(shape), 0, -1) + 0.5) * voxel + bounds[0] - MARGIN
-    behind = np.einsum("...i,...i", centres - points[nearest], normals[nearest]) < -0.2 * voxel
-    solid = behind & ((centres > bounds[0]) & (centres < bounds[1])).all(axis=-1)
-    return Surface(points, normals, bounds, float(mesh.area * keep.mean()), voxel, nearest, solid)
+    return Surface(points, normals, bounds, float(mesh.area * keep.mean()), voxel, nearest, model)
+
+
+@lru_cache(maxsize=4)
+def fixed_surface(task: Task) -> Surface:
+    """The fixed part."""
+    return _sample(task.fixed, part_models(task)[0])
+
+
+@lru_cache(maxsize=4)
+def moving_surface(task: Task) -> Surface:
+    """The moving part, which the fingers partly hide."""
+    return _sample(task.moving, part_models(task)[1])

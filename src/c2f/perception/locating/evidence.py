@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import trimesh
 from scipy.spatial import cKDTree
 
 from c2f.geometry.pose import Array, apply, invert
 from c2f.perception.cloud import Depth, box_corners, depth_noise
 from c2f.perception.held import Held
 from c2f.perception.locating.outline import Outline, Picture, outline_of
-from c2f.perception.surface import Surface, surface_of
+from c2f.perception.surface import Surface
 
 SAMPLES = 1500
+SPACING_PX = 2.0
+MOST_EDGE_POINTS = 450
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +25,23 @@ class Shot:
     picture: Picture
     camera_from_table: Array
     held: Held | None = None
+    table_sigma: float = 0.002  # Of the table's height.
 
     def heights(self, points: Array) -> Array:
         """Of camera-frame points, over the table."""
         return (points - self.camera_from_table[:3, 3]) @ self.camera_from_table[:3, 2]
 
-    def standing(self, points: Array, floor: float) -> Array:
-        """Those camera-frame points that are above this height and are not the robot's."""
-        points = points[self.heights(points) > floor]
+    @cached_property
+    def _roughness(self) -> float:
+        """The sigma of the table's readings, as heights, for each metre of distance."""
+        points = self.depth.points(self.depth.camera.width // 60)
+        heights = np.abs(self.heights(points))
+        near = heights < 0.008
+        return 1.48 * float(np.median(heights[near] / points[near, 2])) if near.any() else 0.0
+
+    def standing(self, points: Array) -> Array:
+        """Those camera-frame points that rise clear of the table's noise and are not the robot's."""
+        points = points[self.heights(points) > np.maximum(0.0015, 2.5 * self._roughness * points[:, 2])]
         return points if self.held is None else points[~self.held.contains(points)]
 
 
@@ -40,18 +50,12 @@ class Candidate:
     """A pose of the part in a shot. Each share is of the area that the part would show."""
 
     shot: Shot
-    mesh: trimesh.Trimesh
     surface: Surface
     camera_from_part: Array
 
-    @classmethod
-    def of(cls, shot: Shot, mesh: trimesh.Trimesh, camera_from_part: Array) -> "Candidate":
-        """The candidate with this pose."""
-        return cls(shot, mesh, surface_of(mesh), camera_from_part)
-
     def moved(self, camera_from_part: Array) -> "Candidate":
         """The same part in another pose."""
-        return Candidate(self.shot, self.mesh, self.surface, camera_from_part)
+        return Candidate(self.shot, self.surface, camera_from_part)
 
     @cached_property
     def centre(self) -> Array:
@@ -71,8 +75,7 @@ class Candidate:
     def cloud(self) -> Array:
         """The readings around the part that stand above the table."""
         corners = apply(self.camera_from_part, box_corners(self.surface.bounds, 0.01))
-        points = self.shot.depth.around(corners, 2500)
-        return self.shot.standing(points, min(self.tolerance, np.ptp(self.surface.bounds[:, 2]) / 2))
+        return self.shot.standing(self.shot.depth.around(corners, 2500))
 
     @cached_property
     def readings(self) -> tuple[Array, Array, Array, Array]:
@@ -83,8 +86,12 @@ class Candidate:
         area *= self.shot.depth.camera.fx**2 * self.surface.area / SAMPLES
         z = np.nan_to_num(self.shot.depth.behind(points))
         read = points * (z / points[:, 2])[:, None]
-        found = (z > 0) & (self.distances(read) < self.tolerance)
-        return points, area, found, ~found & (z > points[:, 2] + self.tolerance)
+        # The part's foot is lost in the table's noise. Elsewhere, a reading that is nearer the table counts against.
+        heights = self.shot.heights(points)
+        area *= np.clip(heights / self.tolerance - 0.4, 0.02, 1)
+        sunk = (z > 0) & (self.shot.heights(read) < heights / 2) & (heights < 2 * self.tolerance)
+        found = (z > 0) & ~sunk & (self.distances(read) < self.tolerance)
+        return points, area, found, sunk | ~found & (z > points[:, 2] + self.tolerance)
 
     def _share(self, which: Array) -> float:
         return float(self.readings[1][which].sum() / (self.readings[1].sum() + 1e-9))
@@ -101,20 +108,25 @@ class Candidate:
 
     @cached_property
     def excess(self) -> float:
-        """Of the readings on or just beside the part, the share that it does not explain: a larger thing stands here."""
+        """The share of the readings on or beside the part that it does not explain: a larger thing stands here."""
         distances = self.distances(self.cloud)
         near = distances < self.tolerance + 0.008
-        return float((distances[near] > 1.3 * self.tolerance).mean()) if near.any() else 0.0
+        return float((distances[near] > 1.3 * self.tolerance).sum() / (near.sum() + 10))
 
     @cached_property
     def misfit(self) -> float:
         """From 0 to 1: how much of what depth says is against this pose."""
-        return min(1.0, self.missed / (self.missed + self.found + 1e-9) + self.excess)
+        return min(1.0, self.missed / (self.missed + self.found + 0.05) + self.excess)
 
     @cached_property
     def outline(self) -> Outline:
         """The part's edges that are in the image and behind nothing."""
-        outline = outline_of(self.mesh, self.camera_from_part)
+        outline = outline_of(
+            self.surface,
+            self.camera_from_part,
+            SPACING_PX * self.centre[2] / self.shot.depth.camera.fx,
+            MOST_EDGE_POINTS,
+        )
         points = apply(self.camera_from_part, outline.points)
         z = np.nan_to_num(self.shot.depth.behind(points))
         front = np.flatnonzero((z > 0) & (z < points[:, 2] - 0.01))
@@ -138,22 +150,35 @@ class Candidate:
         """Higher is better: much found and little against."""
         return float(np.sqrt(self.found) * (1 - self.misfit) ** 2)
 
-    def _own_evidence(self, rival: "Candidate") -> Array:
-        """Where this pose alone has surface, then edges: the votes for it less those against, and the votes cast."""
+    @cached_property
+    def score(self) -> float:
+        """From 0 to 1: depth and colour together. Colour stands in for the readings that depth lacks."""
+        length = len(self.edges[1])
+        colour = self.support * length / (length + 15)
+        return float((1 - self.misfit) ** 2 * (0.4 * np.sqrt(self.found) + 0.6 * colour))
+
+    def _depth_votes(self, rival: "Candidate") -> Array:
+        """Where this pose alone has surface: the votes for it less those against, and the votes cast."""
         points, area, found, missed = self.readings
-        own = rival.distances(points) > 1.5 * self.tolerance
-        good, bad = area[own & found].sum() / 12, area[own & missed].sum() / 12  # A reading spans about 12 pixels.
+        own = rival.distances(points) > 1.2 * self.tolerance
+        good, bad = area[own & found].sum(), area[own & missed].sum()
+        return np.array([good - bad, good + bad]) / 12  # A reading spans about 12 pixels.
+
+    def _edge_votes(self, rival: "Candidate", usual: float) -> Array:
+        """Where this pose alone has edges: their support over ``usual``, and the votes cast."""
         pixels, support = self.edges
-        if min(len(pixels), len(rival.edges[0])) < 20:
-            return np.array([good - bad, good + bad, 0, 0])
         spacing = float(np.median(np.linalg.norm(np.diff(pixels, axis=0), axis=1)))
-        own = cKDTree(rival.edges[0]).query(pixels)[0] > np.hypot(1.4, spacing / 2)
-        return np.array([good - bad, good + bad, support[own].sum(), own.sum()]) * (1, 1, spacing / 3, spacing / 3)
+        apart = cKDTree(rival.edges[0]).query(pixels)[0]
+        own = np.clip(np.sqrt(np.maximum(apart**2 - spacing**2 / 4, 0)) - 0.6, 0, 1)
+        return np.array([own @ (support - usual), own @ own]) * spacing / 2
 
     def lead_over(self, rival: "Candidate") -> float:
         """By about how many sigmas the frame prefers this pose, judged only where the two poses differ."""
-        mine, theirs = self._own_evidence(rival), rival._own_evidence(self)
-        depth = (mine[0] - theirs[0]) / np.sqrt(mine[1] + theirs[1] + 4)
-        usual = 0.6 * max(self.support, rival.support)  # What an edge must beat to count as present.
-        colour = (mine[2] - usual * mine[3] - theirs[2] + usual * theirs[3]) / (0.3 * np.sqrt(mine[3] + theirs[3] + 2))
-        return float((depth + colour) / np.sqrt(2))
+        mine, theirs = self._depth_votes(rival), rival._depth_votes(self)
+        depth = float((mine[0] - theirs[0]) / np.sqrt(mine[1] + theirs[1] + 4))
+        if abs(depth) > 4 or min(len(self.edges[0]), len(rival.edges[0])) < 20:
+            return depth
+        usual = 0.65 * max(self.support, rival.support)
+        mine, theirs = self._edge_votes(rival, usual), rival._edge_votes(self, usual)
+        colour = (mine[0] - theirs[0]) / (0.3 * np.sqrt(mine[1] + theirs[1] + 2))
+        return float(colour + 0.7 * depth)

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import trimesh
 
 from c2f.geometry.pose import Array, apply, invert, lifted, pose, wrap_yaw, yaw_of
-from c2f.parts.task import Symmetry
+from c2f.parts.task import Task
 from c2f.perception.cloud import depth_noise
 from c2f.perception.icp import align, depth_term, prior_term
 from c2f.perception.locating.evidence import Candidate, Shot
 from c2f.perception.locating.outline import edge_term
+from c2f.perception.locating.scan import scan
 from c2f.perception.locating.search import search
-from c2f.perception.surface import surface_of
+from c2f.perception.surface import fixed_surface
 
-ON_TABLE = np.array([0.05, 0.05, 0.002, 0.006, 0.006, 1.0])  # Sigmas of an upright part's six axes.
+TILT_SIGMA = 0.006
+CLEAR_SCORE = 0.6  # Over this, no better pose is looked for.
 MIN_LEAD = 2.0  # Sigmas over each look-alike turn.
 
 
@@ -31,8 +32,8 @@ class Finding:
 class Finder:
     """Finds one upright part in shots."""
 
-    def __init__(self, mesh: trimesh.Trimesh, symmetry: Symmetry) -> None:
-        self.mesh, self.symmetry, self.surface = mesh, symmetry, surface_of(mesh)
+    def __init__(self, task: Task) -> None:
+        self.symmetry, self.surface = task.symmetry, fixed_surface(task)
 
     @cached_property
     def _turns(self) -> list[Array]:
@@ -60,57 +61,78 @@ class Finder:
         out[:2, 3] = table_from_part[:2, 3]
         return shot.camera_from_table @ out
 
-    def rough_poses(self, shot: Shot) -> list[Array]:
+    def _rough_poses(self, shot: Shot) -> list[Array]:
         """``camera_from_part`` wherever something of the part's size and shape stands."""
         camera, size = shot.depth.camera, np.ptp(self.surface.bounds, axis=0)
         table_from_camera = invert(shot.camera_from_table)
         distance = max(float(table_from_camera[2, 3]) * 1.1, 0.3)
         stride = int(np.clip(camera.fx / distance * np.clip(size.min() / 8, 0.0025, 0.004), 1, None))
-        points = apply(table_from_camera, shot.standing(shot.depth.points(stride), min(0.003, size[2] / 2)))
+        points = apply(table_from_camera, shot.standing(shot.depth.points(stride)))
         poses = search(self.surface, self.symmetry.fixed, points, table_from_camera[:3, 3], depth_noise(distance))
         return [shot.camera_from_table @ table_from_part for table_from_part in poses]
 
-    def fit(self, start: Candidate, reach: float, colour: bool) -> tuple[Candidate, Array]:
+    def _fit(self, start: Candidate, reach: float, colour: bool) -> tuple[Candidate, Array]:
         """Refine a pose that is within ``reach`` of the truth. Also returns its covariance."""
         shot = start.shot
         near = start.cloud[start.distances(start.cloud) < 2 * reach]
         terms = [
             depth_term(self.surface, near[:: len(near) // 700 + 1], reach),
-            prior_term(self.upright(shot, start.camera_from_part), ON_TABLE),
+            prior_term(
+                self.upright(shot, start.camera_from_part),
+                np.array([0.05, 0.05, shot.table_sigma, TILT_SIGMA, TILT_SIGMA, 1]),
+            ),
         ]
         if colour:
             terms.append(edge_term(start.outline, shot.picture))
-        camera_from_part, covariance = align(start.camera_from_part, terms, 5 if colour or reach < 0.01 else 9)
+        camera_from_part, covariance = align(start.camera_from_part, terms, 5 if reach < 0.01 else 9)
         return start.moved(camera_from_part), covariance
 
     def _same(self, a: Candidate, b: Candidate) -> bool:
         turn = yaw_of(invert(a.camera_from_part) @ b.camera_from_part)
         return np.linalg.norm(a.centre - b.centre) < 0.005 and abs(wrap_yaw(turn, self.symmetry.fixed)) < 0.12
 
-    def best(self, shot: Shot, starts: list[Array], reach: float = 0.006) -> Finding | None:
-        """Fit the most promising of these ``camera_from_part``, and judge the best. None if none is like the part."""
-        rough: list[Candidate] = []
-        for start in starts:
-            candidate = Candidate.of(shot, self.mesh, start)
-            if len(rough) < 10 and not any(self._same(candidate, other) for other in rough):
-                rough.append(candidate)
-        rough.sort(key=lambda c: -c.depth_score)
-        rough = [c for c in rough[:4] if c.depth_score >= 0.5 * rough[0].depth_score]
-        fitted = sorted((self.fit(c, reach, False)[0] for c in rough), key=lambda c: -c.depth_score)
-        if not fitted or fitted[0].found < 0.1 or fitted[0].misfit > 0.45:
-            return None
-        apart = 0.5 * float(np.ptp(self.surface.bounds, axis=0)[:2].min())
-        elsewhere = [c for c in fitted if np.linalg.norm(c.centre - fitted[0].centre) > apart]
-        places = [fitted[0], *(c for c in elsewhere[:1] if c.depth_score > 0.6 * fitted[0].depth_score)]
-        findings = sorted((self.judge(c) for c in places), key=lambda f: -f.confidence)
-        if len(findings) > 1 and findings[1].confidence > 0.8 * findings[0].confidence:
-            return Finding(findings[0].candidate, findings[0].confidence / 2, "two things look like the part")
-        return findings[0]
+    def _distinct(self, shot: Shot, poses: list[Array], most: int) -> list[Candidate]:
+        kept: list[Candidate] = []
+        for camera_from_part in poses:
+            candidate = Candidate(shot, self.surface, camera_from_part)
+            if len(kept) < most and candidate.centre[2] > 0.05 and not any(self._same(candidate, k) for k in kept):
+                kept.append(candidate)
+        return kept
 
-    def judge(self, start: Candidate) -> Finding:
+    def _by_depth(self, shot: Shot, poses: list[Array], reach: float) -> list[Candidate]:
+        rough = sorted(self._distinct(shot, poses, 10), key=lambda c: -c.depth_score)
+        rough = [c for c in rough[:4] if c.depth_score >= 0.5 * rough[0].depth_score]
+        fitted = sorted((self._fit(c, reach, False)[0] for c in rough), key=lambda c: -c.depth_score)
+        poses = [c.camera_from_part for c in fitted if c.found > 0.03 and c.misfit < 0.5]
+        return [self._fit(c, 0.004, True)[0] for c in self._distinct(shot, poses, 3)]
+
+    def _by_colour(self, shot: Shot) -> list[Candidate]:
+        rough = self._distinct(shot, scan(self.surface, self.symmetry.fixed, shot), 12)
+        fitted = sorted((self._fit(c, 0.004, True)[0] for c in rough if c.misfit < 0.6), key=lambda c: -c.score)
+        return [c for c in (self._fit(c, 0.004, True)[0] for c in fitted[:3]) if c.support > 0.45 and c.misfit < 0.4]
+
+    def find(self, shot: Shot, start: Array | None = None) -> Finding | None:
+        """Look at ``start`` (a ``camera_from_part``), then all over in depth, then in colour, until a pose is clear."""
+        candidates = [] if start is None else self._by_depth(shot, [self.upright(shot, start)], 0.02)
+        if not any(c.score > CLEAR_SCORE and c.misfit < 0.1 for c in candidates):
+            candidates += self._by_depth(shot, self._rough_poses(shot), 0.006)
+        if not any(c.score > CLEAR_SCORE or c.depth_score > 0.8 for c in candidates):
+            candidates += self._by_colour(shot)
+        candidates = sorted((c for c in candidates if c.score > 0.22), key=lambda c: -c.score)
+        if not candidates:
+            return None
+        apart = 0.5 * float(np.ptp(self.surface.bounds, axis=0)[:2].max())
+        elsewhere = [c for c in candidates if np.linalg.norm(c.centre - candidates[0].centre) > apart]
+        places = [candidates[0], *(c for c in elsewhere[:1] if c.score > 0.7 * candidates[0].score)]
+        best, *others = sorted((self._judge(c) for c in places), key=lambda f: -f.confidence)
+        if others and others[0].confidence > 0.85 * best.confidence:
+            return Finding(best.candidate, best.confidence / 2, "two things look like the part")
+        return best
+
+    def _judge(self, start: Candidate) -> Finding:
         """Refine a close pose on depth and colour, settle its look-alike turns, and say what doubt is left."""
         for _ in range(3):
-            best, covariance = self.fit(start, 0.004, True)
+            best, covariance = self._fit(start, 0.004, True)
             rivals = [best.moved(best.camera_from_part @ turn) for turn in self._turns]
             leads = [best.lead_over(rival) for rival in rivals]
             if min(leads, default=0) >= -0.3:
@@ -118,13 +140,12 @@ class Finder:
             start = rivals[int(np.argmin(leads))]
         lead = min((x for x, turn in zip(leads, self._turns, strict=True) if not self._fits_alike(turn)), default=9)
         sigmas = np.sqrt(np.diag(covariance))
+        by_depth = best.found > 0.3 and best.support > 0.25 or best.found > 0.6 and best.misfit < 0.08
         doubts = {
-            "too little of the part shows in depth": best.found < 0.3,
             "depth fits the part poorly": best.misfit > 0.15,
-            "the colour image does not show the part's edges": best.support < 0.25,
+            "too little of the part shows": not by_depth and best.support < 0.65,
             "the part looks much the same when turned": lead < MIN_LEAD,
             "the view does not fix the part's pose": sigmas[:2].max() > 0.001
             or (self.symmetry.fit != 0 and sigmas[5] > np.radians(0.8)),
         }
-        confidence = best.depth_score * (0.5 + 0.5 * best.support)
-        return Finding(best, confidence, next((doubt for doubt, holds in doubts.items() if holds), ""))
+        return Finding(best, best.score, next((doubt for doubt, holds in doubts.items() if holds), ""))

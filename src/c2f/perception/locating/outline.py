@@ -1,30 +1,18 @@
 """The edges that a part shows to a camera, and how a colour image bears them out."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import cv2
 import numpy as np
-import trimesh
 
 from c2f.geometry.camera import Pinhole
 from c2f.geometry.pose import Array, apply, invert
 from c2f.perception.icp import Term, soft
-from c2f.perception.surface import surface_of
+from c2f.perception.surface import Surface
 
-CREASE = np.radians(35)
 OFFSETS = np.arange(-6, 6.01, 0.5)  # Pixels across an edge at which the image is read.
 INDEPENDENT_EDGE_POINTS = 40
 EDGE_NOISE_PX = 0.5
-
-
-@lru_cache(maxsize=8)
-def _bends(mesh: trimesh.Trimesh) -> tuple[Array, Array, Array, Array]:
-    """Each edge between two faces that are not coplanar: its ends, its faces and if it is a crease; each face's plane."""
-    angles = mesh.face_adjacency_angles
-    bent = angles > 1e-3
-    planes = np.column_stack([mesh.face_normals, -np.einsum("ij,ij->i", mesh.face_normals, mesh.triangles[:, 0])])
-    return mesh.vertices[mesh.face_adjacency_edges[bent]], mesh.face_adjacency[bent], angles[bent] > CREASE, planes
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +32,14 @@ class Outline:
         return pixels, along[:, ::-1] * (1, -1) / (np.linalg.norm(along, axis=1, keepdims=True) + 1e-12)
 
 
-def outline_of(mesh: trimesh.Trimesh, camera_from_part: Array, count: int = 400) -> Outline:
-    """At most ``count`` points, evenly spaced along the edges that the camera sees."""
-    ends, faces, crease, planes = _bends(mesh)
+def outline_of(surface: Surface, camera_from_part: Array, spacing: float, most: int) -> Outline:
+    """Points ``spacing`` apart, or ``most`` of them, along the edges that the camera sees."""
     eye = invert(camera_from_part)[:3, 3]
-    front = planes @ np.append(eye, 1) > 0
-    a, b = front[faces[:, 0]], front[faces[:, 1]]
-    shown = np.flatnonzero((a != b) | (a & crease))
-    if len(shown) == 0:
-        return Outline(np.empty((0, 3)), np.empty((0, 3)))
-    spans = ends[shown, 1] - ends[shown, 0]
-    lengths = np.linalg.norm(spans, axis=1) + 1e-12
-    totals = lengths.cumsum()
-    stations = (np.arange(count) + 0.5) / count * totals[-1]
-    on = np.searchsorted(totals, stations)
-    directions = spans[on] / lengths[on, None]
-    points = ends[shown[on], 1] - (totals[on] - stations)[:, None] * directions
-    outward = planes[faces[shown[on]], :3].sum(axis=1)
-    outward /= np.linalg.norm(outward, axis=1, keepdims=True) + 1e-12
-    surface = surface_of(mesh)
-    return Outline(points, directions)[~surface.blocks(points + 0.8 * surface.voxel * outward, eye)]
+    edges = surface.model.edge_points(eye, spacing, most)
+    rays = edges.points - eye
+    end_on = np.abs(np.einsum("ij,ij->i", rays, edges.tangents)) > 0.96 * np.linalg.norm(rays, axis=1)
+    shown = surface.shows(camera_from_part, edges.points + 5e-5 * edges.outward)
+    return Outline(edges.points, edges.tangents)[shown & ~end_on]
 
 
 class Picture:
@@ -71,11 +47,11 @@ class Picture:
 
     def __init__(self, camera: Pinhole, rgb: Array) -> None:
         self.camera = camera
+        self.rgb = rgb
         self._image = cv2.GaussianBlur(rgb.astype(np.float32), (3, 3), 0.6)
         # What a flat patch gives: the sensor's noise and the table's grain.
-        self._floor = 0.8 + 1.5 * float(
-            np.median(np.linalg.norm(self._image[::4, 1::4][:, : rgb.shape[1] // 4] - self._image[::4, :-3:4], axis=2))
-        )
+        steps = np.diff(self._image[::12], axis=1)
+        self.floor = 0.8 + 1.5 * float(np.median(np.linalg.norm(steps[:, ::3], axis=2)))
 
     def holds(self, pixels: Array) -> Array:
         """Whether each pixel is far enough inside the image to be read across."""
@@ -99,7 +75,7 @@ class Picture:
         slope = np.sqrt(np.einsum("ijk,ijk->ij", change, change))
         left, middle, right = slope[:, :-2], slope[:, 1:-1], slope[:, 2:]
         peaks = (middle >= left) & (middle > right)
-        clarity = peaks * middle**2 / (middle**2 + (1.5 * self._floor) ** 2)
+        clarity = peaks * middle**2 / (middle**2 + (1.5 * self.floor) ** 2)
         best = (clarity * middle**0.25 * soft(OFFSETS[2:-2], 1.5 * reach)).argmax(axis=1)
         at = np.arange(len(pixels)), best
         shift = 0.25 * (left[at] - right[at]) / np.minimum(left[at] - 2 * middle[at] + right[at], -1e-6)

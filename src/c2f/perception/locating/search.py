@@ -12,7 +12,7 @@ from c2f.perception.surface import Surface
 
 CELL = 0.003  # Of the map seen from above.
 POINTS = 64  # For each try.
-MAX_SEEDS = 40
+MAX_SEEDS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +50,12 @@ def _storeys(surface: Surface) -> list[tuple[float, list[Blob]]]:
     """The part cut at a few heights over the table, with the blobs that stand above each cut."""
     points = surface.points[:8000] - (0, 0, surface.bounds[0, 2])
     height = float(np.ptp(surface.bounds[:, 2]))
-    floors = sorted({min(0.003, height / 2), max(0.003, height / 2), max(0.003, 0.8 * height - 0.002)})
+    floors = sorted({0.0015, max(0.003, height / 2), max(0.003, 0.8 * height - 0.002)})
     return [(floor, _blobs(points, floor)[:4]) for floor in floors]
 
 
 def _slide(surface: Surface, points: Array, eye: Array, states: Array, reaches: list[float]) -> Array:
-    """Flat ICP of many tries at once. Moves ``states`` (k, 3: x, y, yaw) and returns each one's share of inliers."""
+    """Flat ICP of many tries at once. Moves ``states`` (k, 3: x, y, yaw) and returns each one's score."""
     for reach in reaches:
         cos, sin = np.cos(states[:, 2:]), np.sin(states[:, 2:])
         dx, dy = points[..., 0] - states[:, :1], points[..., 1] - states[:, 1:2]
@@ -69,7 +69,10 @@ def _slide(surface: Surface, points: Array, eye: Array, states: Array, reaches: 
         weighted = (jacobian * weights[..., None]).transpose(0, 2, 1)
         damping = np.diag([0.3, 0.3, 0.3 * 0.02**2])
         states += np.linalg.solve(weighted @ jacobian + damping, weighted @ heights[..., None])[..., 0]
-    return weights.mean(axis=1)
+    # Noise on the table fits the foot of any part, so a try must also be as tall as the part.
+    heights = points[..., 2] - surface.bounds[0, 2]
+    tall = (heights * (weights > 0.2)).max(axis=1) / np.ptp(surface.bounds[:, 2])
+    return weights.mean(axis=1) * np.minimum(0.3 + tall, 1)
 
 
 def search(surface: Surface, order: int, points: Array, eye: Array, noise: float) -> list[Array]:
@@ -87,9 +90,8 @@ def search(surface: Surface, order: int, points: Array, eye: Array, noise: float
                 odd = min(abs(np.log(blob.cells / o.cells)) for o in alike)
                 seeds.append((odd + abs(points[blob.members, 2].max() / size[2] - 1), blob, alike))
     tries, samples, groups = [], [], []
-    standing = points[points[:, 2] > min(0.003, size[2] / 2)]
     for group, (_, blob, alike) in enumerate(sorted(seeds, key=lambda seed: seed[0])[:MAX_SEEDS]):
-        nearby = standing[np.hypot(*(standing[:, :2] - blob.centre).T) < 0.6 * diagonal]
+        nearby = points[np.hypot(*(points[:, :2] - blob.centre).T) < 0.6 * diagonal]
         mine = points[blob.members]
         sample = np.vstack([rng.choice(source, POINTS // 2) for source in (mine, nearby if len(nearby) else mine)])
         for own_blob in alike:
