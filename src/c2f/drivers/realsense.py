@@ -40,8 +40,8 @@ class RealSense:
                 config.enable_stream(rs.stream.depth, D435_COLOR.width, D435_COLOR.height, rs.format.z16, FPS)
             else:
                 config.enable_device_from_file(str(recording), False)
-                config.enable_stream(rs.stream.color, rs.format.rgb8)
-                config.enable_stream(rs.stream.depth, rs.format.z16)
+                config.enable_stream(rs.stream.color, -1, 0, 0, rs.format.rgb8, 0)
+                config.enable_stream(rs.stream.depth, -1, 0, 0, rs.format.z16, 0)
             profile = self._pipeline.start(config)
         except RuntimeError as error:
             advice = "It needs a USB 3 port and cable, and no other program may be using it."

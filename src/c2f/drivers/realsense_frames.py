@@ -5,6 +5,7 @@ from typing import Literal
 from c2f.geometry.pose import Array, from_quaternion, invert, pose
 
 CameraModel = Literal["d435", "d405"]
+PROFILE = "848x480x30"
 _BODY_FROM_OPTICAL = from_quaternion((0, 0, 0), (-0.5, 0.5, -0.5, 0.5))
 _ALONG_Y = {"d435": {"color": 0.015, "infra2": -0.05}, "d405": {"color": 0.0, "infra2": -0.018}}
 

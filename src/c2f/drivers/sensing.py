@@ -1,15 +1,18 @@
 """What every real arm's driver needs: the newest of each signal, judged by when it arrived here."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from c2f.errors import C2FError
 from c2f.geometry.pose import Array
 
 Clock = Callable[[], float]
 MAX_AGE = 0.1  # Of joint states and force.
+PATIENCE = 10.0  # For each step of starting up.
 FAULT_HOLD = 0.5  # A fault lasts at least this long, so that no reader can miss it.
 
 
@@ -69,3 +72,12 @@ def clamped(velocities: Array, limits: Array) -> Array:
     if not np.isfinite(velocities).all():
         return np.zeros(len(limits))
     return velocities / max(1.0, float(np.max(np.abs(velocities) / limits)))
+
+
+def await_solved(problem: Callable[[], str], patience: float = PATIENCE) -> None:
+    """Block until ``problem`` has nothing to say, or raise what it says."""
+    deadline = time.monotonic() + patience
+    while text := problem():
+        if time.monotonic() > deadline:
+            raise C2FError(text)
+        time.sleep(0.01)

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +11,13 @@ from c2f.control.signals import Reading
 from c2f.drivers.ros1.node import Node
 from c2f.drivers.sawyer import messages
 from c2f.drivers.sawyer.gripper import Gripper
-from c2f.drivers.sensing import Clock, HeldFault, Joints, Latest, clamped
+from c2f.drivers.sensing import PATIENCE, Clock, HeldFault, Joints, Latest, await_solved, clamped
 from c2f.errors import C2FError
 from c2f.geometry.kinematics import Arm, load_arm
 from c2f.geometry.pose import Array
 
 LIMB = "/robot/limb/right"
 COMMAND_TIMEOUT = 0.1
-PATIENCE = 10.0  # For each step of starting up.
 _RESET = "c2f never resets a stop: make the cell safe, reset the robot yourself, and start c2f again."
 
 
@@ -34,9 +32,9 @@ class Sawyer:
         passive: bool = False,
         clock: Clock = time.monotonic,
     ) -> None:
-        self._speed, self._passive, self._clock = speed, passive, clock
+        self._speed, self.passive, self._clock = speed, passive, clock
         self._fault = HeldFault(clock)
-        self._sent = 0
+        self.sent = 0
         try:
             self.node = Node("/c2f_observer" if passive else "/c2f_bridge", master, address)
             try:
@@ -54,8 +52,7 @@ class Sawyer:
         node, clock = self.node, self._clock
         self.version = node.parameter("/manifest/robot_software/version/HLR_VERSION_STRING")
         self.urdf = node.parameter("/robot_description")
-        self._described = load_arm("sawyer", self.urdf)
-        self.arm = replace(self._described, max_speed=self._described.max_speed * self._speed)
+        self.arm = load_arm("sawyer", self.urdf)
         self.joints = Joints("/robot/joint_states", clock, self.arm.joint_names)
         self.endpoint = Latest(f"{LIMB}/endpoint_state", clock)
         self.state = Latest("/robot/state", clock, max_age=1.0)
@@ -75,28 +72,32 @@ class Sawyer:
         self._command = node.advertise(f"{LIMB}/joint_command", messages.JointCommand)
         self._timeout = node.advertise(f"{LIMB}/joint_command_timeout", messages.Float64, latch=True)
         self._enable = node.advertise("/robot/set_super_enable", messages.Bool)
-        if not self._passive:
+        if not self.passive:
             self._timeout.publish(messages.Float64(data=COMMAND_TIMEOUT))
         node.start()
 
     def start(self, patience: float = PATIENCE) -> None:
         """Block until data flows both ways, take the robot's limits, and enable it unless passive."""
-        self._await(self.link_problem, patience)
+        await_solved(self.link_problem, patience)
         deadline = time.monotonic() + 1
         while self.limits.message is None and time.monotonic() < deadline:
             time.sleep(0.01)
         if self.limits.message is not None:
-            self.arm = _within(self._described, self.limits.message, self._speed)
-        if not self._passive:
+            self.arm = _within(self.arm, self.limits.message)
+        if not self.passive:
             if problem := self._stop_problem():
                 raise C2FError(problem)
-            self._await(self._try_to_enable, patience)
+            await_solved(self._try_to_enable, patience)
 
     def robot_time(self) -> float:
         """Now, by the robot's clock."""
         if self.joints.message is None:
             return time.time()
         return messages.to_seconds(self.joints.message.header.stamp) + self._clock() - self.joints.arrived
+
+    def clock_offset(self) -> float:
+        """How far the robot's clock is ahead of this machine's. Nothing depends on it."""
+        return self.robot_time() - time.time()
 
     def link_problem(self) -> str:
         """Why data does not flow both ways, and what to do."""
@@ -106,7 +107,9 @@ class Sawyer:
         for stream, subscriber in self._streams.items():
             if stream.stale:
                 cause = f" ({subscriber.error})" if subscriber.error else ""
-                return f"The link to the robot is down: {stream.topic} is silent{cause}. Check the cable and host names."
+                return (
+                    f"The link to the robot is down: {stream.topic} is silent{cause}. Check the cable and host names."
+                )
         # One node must hear both, or a mere recorder of the commands would pass for the robot.
         if not self._command.subscribers & self._timeout.subscribers:
             return (
@@ -119,7 +122,7 @@ class Sawyer:
         """Why the robot, as it reports itself, cannot move."""
         if problem := self._stop_problem():
             return problem
-        if not self.state.message.enabled:
+        if not self.state.message.enabled and not self.passive:
             return "The robot is disabled. Start c2f again to enable it."
         if self.collision.message is not None and self.collision.message.collision_state:
             return "The robot has detected a collision. Clear its way."
@@ -137,7 +140,7 @@ class Sawyer:
 
     def send(self, velocities: Array) -> None:
         """See `Driver`. Whatever is asked, a fault or a joint's end stops the arm, and no joint exceeds its speed."""
-        velocities = clamped(velocities, self.arm.max_speed)
+        velocities = clamped(velocities, self.arm.max_speed * self._speed)
         ahead = self.joints.state[0] + velocities * COMMAND_TIMEOUT
         beyond = np.where(velocities > 0, ahead > self.arm.upper, (velocities < 0) & (ahead < self.arm.lower))
         if self._fault.update(self.link_problem() or self.state_problem()) or beyond.any():
@@ -146,12 +149,12 @@ class Sawyer:
 
     def grip(self, close: bool) -> None:
         """See `Driver`."""
-        if not self._passive:
+        if not self.passive:
             self.gripper.move(close)
 
     def close(self) -> None:
         """Stop, and leave. The robot's command timeout then holds the arm in position mode."""
-        if self._sent:
+        if self.sent:
             self.send(np.zeros(len(self.arm.joint_names)))
         self.node.close()
 
@@ -176,27 +179,19 @@ class Sawyer:
         return "The robot did not enable. Check its screen, and that its safety inputs are closed."
 
     def _publish(self, velocity: Array) -> None:
-        if self._passive:
+        if self.passive:
             return
-        self._sent += 1
-        header = messages.Header(seq=self._sent % 2**32, stamp=messages.to_time(self.robot_time()), frame_id="")
+        self.sent += 1
+        header = messages.Header(seq=self.sent % 2**32, stamp=messages.to_time(self.robot_time()), frame_id="")
         unused = dict.fromkeys(("position", "acceleration", "effort"), np.empty(0))
         names = list(self.arm.joint_names)
         self._command.publish(
             messages.JointCommand(header=header, mode=messages.VELOCITY_MODE, names=names, velocity=velocity, **unused)
         )
 
-    @staticmethod
-    def _await(problem: Callable[[], str], patience: float) -> None:
-        deadline = time.monotonic() + patience
-        while text := problem():
-            if time.monotonic() > deadline:
-                raise C2FError(text)
-            time.sleep(0.01)
 
-
-def _within(arm: Arm, limits: Any, speed: float) -> Arm:
-    """The arm with the tighter of its own limits and a ``JointLimits`` message's, at a share of its speed."""
+def _within(arm: Arm, limits: Any) -> Arm:
+    """The arm with the tighter of its own limits and a ``JointLimits`` message's."""
 
     def column(values: Array, missing: float) -> Array:
         by_name = dict(zip(limits.joint_names, values, strict=False))
@@ -210,6 +205,6 @@ def _within(arm: Arm, limits: Any, speed: float) -> Arm:
         arm,
         lower=np.maximum(arm.lower, column(limits.position_lower, -math.inf)),
         upper=np.minimum(arm.upper, column(limits.position_upper, math.inf)),
-        max_speed=tighter(arm.max_speed, limits.velocity) * speed,
+        max_speed=tighter(arm.max_speed, limits.velocity),
         max_acceleration=tighter(arm.max_acceleration, limits.accel),
     )

@@ -64,7 +64,9 @@ IODeviceStatus = _intera(
     "time time; IOComponentStatus device; IODataStatus[] ports; IODataStatus[] signals; time[] commands;"
     "string[] responses",
 )
-IONodeStatus = _intera("IONodeStatus", "time time; IOComponentStatus node; IOComponentStatus[] devices; time[] commands")
+IONodeStatus = _intera(
+    "IONodeStatus", "time time; IOComponentStatus node; IOComponentStatus[] devices; time[] commands"
+)
 
 
 def to_time(seconds: float) -> Any:
