@@ -90,4 +90,5 @@ class Crop:
 
 
 # The initialisation network's view: all that a D435 sees, in as many pixels as 128 x 128.
-WHOLE = Crop(Pinhole(160, 96, *[D435_COLOR.fx * 160 / D435_COLOR.width] * 2, 79.5, 47.5), np.eye(4))
+_WHOLE_FOCAL = D435_COLOR.fx * 160 / D435_COLOR.width
+WHOLE = Crop(Pinhole(160, 96, _WHOLE_FOCAL, _WHOLE_FOCAL, 79.5, 47.5), np.eye(4))

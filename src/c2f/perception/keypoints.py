@@ -8,16 +8,14 @@ from c2f.geometry.pose import Array, invert, lifted, wrap_yaw, yaw_of
 from c2f.parts.task import Task
 from c2f.perception.belief import Belief, Sighting
 from c2f.perception.crop import DEPTH_REACH, Crop
+from c2f.perception.fusion import SKEW, Fusion
 from c2f.perception.model import Model, Step
 from c2f.settings import Settings
 
 LOCATED_ERROR = 0.012  # Calibration and grasp put the part this far from where ICP says, so training is this wider.
 STAMP_SIGMA = 0.006
-BEND = 0.0003  # Metres a newton; the encoders do not see it.
-SKEW = 0.015  # Radians between the axes that the camera measures along and those that the arm moves along.
+TOUCH_FORCE = 2.0
 TILT_SIGMA = math.radians(0.5)  # The network gives no tilt.
-SHARED = 0.7  # Of a frame's error variance, the part that the next frame repeats, and no averaging removes.
-MEMORY = 0.3  # Seconds over which old frames fade.
 DEPTH_PERIOD = 0.15  # Seconds between looks at the depth image.
 DEPTH_TOLERANCE = 0.015
 MIN_CONFIDENCE = 0.4
@@ -45,11 +43,10 @@ class KeypointEstimator:
         target = np.array(model.card.aim.target)
         self._crop = Crop.around_hand(moving_from_camera, target, model.card.aim.span)
         self._distance = float(np.linalg.norm(target - moving_from_camera[:3, 3]))
-        # The state is the aligned entry pose, as x, y, z and yaw in the frame of the located one.
+        # The aligned entry pose is estimated in the frame of the located one.
         self._fixed_from_entry = lifted(task.depth, -task.twist)
         self._base_from_located = base_from_fixed @ self._fixed_from_entry
-        self._state = np.zeros(4)
-        self._variance = np.diag([LOCATED_ERROR, LOCATED_ERROR, LOCATED_ERROR, 0.1]) ** 2
+        self._fusion = Fusion(np.array([LOCATED_ERROR, LOCATED_ERROR, LOCATED_ERROR, 0.1]))
         self._last: Sighting | None = None
         self._confidence, self._depth_stamp = 1.0, -math.inf
 
@@ -67,16 +64,19 @@ class KeypointEstimator:
         axes[:3, :3] = located_from_moving[:3, :3]
         measured = axes @ step.action + [*located_from_moving[:3, 3], yaw_of(located_from_moving)]
         measured[3] = wrap_yaw(measured[3], self._task.symmetry.fit)
-        noise = axes @ step.covariance @ axes.T
-        noise[:3, :3] += np.eye(3) * (SKEW * np.linalg.norm(step.action[:3])) ** 2
         lag = STAMP_SIGMA * (sighting.twist.reshape(2, 3) @ self._base_from_located[:3, :3]).ravel()[_AXES]
-        self._fuse(measured, noise + np.outer(lag, lag), sighting)
+        skew = np.diag([1, 1, 1, 0]) * (SKEW * np.linalg.norm(step.action[:3])) ** 2
+        self._fusion.wander(self._last or sighting, sighting)
+        self._fusion.see(measured, axes @ step.covariance @ axes.T + skew, np.outer(lag, lag))
+        if sighting.load > TOUCH_FORCE:
+            self._fusion.touch(located_from_moving[2, 3])
+        self._last = sighting
 
-        located_from_entry = lifted(0, self._state[3])
-        located_from_entry[:3, 3] = self._state[:3]
+        located_from_entry = lifted(0, self._fusion.entry[3])
+        located_from_entry[:3, 3] = self._fusion.entry[:3]
         axes[:3, :3] = self._fixed_from_entry[:3, :3]
         covariance = np.eye(6) * TILT_SIGMA**2
-        covariance[np.ix_(_AXES, _AXES)] = axes @ ((1 - SHARED) * self._variance + SHARED * noise) @ axes.T
+        covariance[np.ix_(_AXES, _AXES)] = axes @ self._fusion.covariance @ axes.T
         return Belief(
             sighting.frame.stamp,
             self._base_from_located @ located_from_entry @ invert(self._fixed_from_entry),
@@ -87,9 +87,9 @@ class KeypointEstimator:
         )
 
     def _in_range(self, located_from_moving: Array) -> bool:
-        trained, offset = self._model.card.range, located_from_moving[:3, 3] - self._state[:3]
+        trained, offset = self._model.card.range, located_from_moving[:3, 3] - self._fusion.entry[:3]
         margin = LOCATED_ERROR if self._last is None else LOCATED_ERROR / 4
-        yaw = wrap_yaw(yaw_of(located_from_moving) - self._state[3], self._task.symmetry.fit)
+        yaw = wrap_yaw(yaw_of(located_from_moving) - self._fusion.entry[3], self._task.symmetry.fit)
         return bool(
             np.abs(offset[:2]).max() <= trained.sideways - margin
             and offset[2] <= trained.above - margin
@@ -105,21 +105,3 @@ class KeypointEstimator:
         share = None if depth is None else rebuilt_share(step.depth, depth - self._distance)
         if share is not None:
             self._confidence = share
-
-    def _fuse(self, measured: Array, noise: Array, sighting: Sighting) -> None:
-        """One step of a Kalman filter whose state wanders with time, with the arm's travel and with its bending."""
-        if self._last is not None:
-            seconds = abs(sighting.frame.stamp - self._last.frame.stamp)
-            travel = np.linalg.norm(sighting.base_from_hand[:3, 3] - self._last.base_from_hand[:3, 3])
-            wander = (SKEW * travel) ** 2 + (BEND * (sighting.load - self._last.load)) ** 2
-            self._variance = self._variance + np.diag([wander, wander, wander, 0])
-            self._variance += noise * min(1.0, seconds / MEMORY) ** 2
-        self._last = sighting
-        innovation, spread = measured - self._state, self._variance + noise
-        surprise = innovation @ np.linalg.solve(spread, innovation)
-        if surprise > 25:  # The part has moved, or the old frames were wrong.
-            self._variance = self._variance + np.outer(innovation, innovation) / 4
-            spread = self._variance + noise
-        gain = self._variance @ np.linalg.inv(spread)
-        self._state = self._state + gain @ innovation
-        self._variance = (np.eye(4) - gain) @ self._variance

@@ -54,8 +54,8 @@ class Model:
         shift, turn = np.linalg.norm(step[:3]), np.linalg.norm(step[3:])
         if shift > MOUNT_SHIFT or turn > MOUNT_TURN:
             raise C2FError(
-                f"Seen from the held part, the camera is {shift * 1000:.0f} mm and {math.degrees(turn):.0f}° from where "
-                f"the model of '{self.task.name}' was trained (limits {MOUNT_SHIFT * 1000:.0f} mm and "
+                f"Seen from the held part, the camera is {shift * 1000:.0f} mm and {math.degrees(turn):.0f}° from "
+                f"where the model of '{self.task.name}' was trained (limits {MOUNT_SHIFT * 1000:.0f} mm and "
                 f"{math.degrees(MOUNT_TURN):.0f}°). Train for this mount and grasp with "
                 f"'{_retrain(self.task)} --settings YOUR_SETTINGS'."
             )
