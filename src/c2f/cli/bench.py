@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from c2f.cli._options import case_options, make_case
+from c2f.cli._report import default_path, leave, report_options, run_command
 
 
 @click.command("bench")
@@ -14,11 +15,21 @@ from c2f.cli._options import case_options, make_case
 @click.option("--trials", type=click.IntRange(1, 100_000), default=20, show_default=True)
 @click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write every trial here.")
 @click.option("--jobs", type=click.IntRange(1), help="Processes; one a core by default.")
-def command(seed: int, trials: int, json_file: Path | None, jobs: int | None, **options: Any) -> None:
+@report_options
+def command(
+    seed: int,
+    trials: int,
+    json_file: Path | None,
+    jobs: int | None,
+    report: Path | None,
+    no_report: bool,
+    **options: Any,
+) -> None:
     """Run many simulated insertions. Trial i has the seed SEED + i."""
     from c2f.bench.batch import run_batch, summarise
 
-    results = run_batch(make_case(**options), range(seed, seed + trials), json_file, jobs)
+    case = make_case(**options)
+    results = run_batch(case, range(seed, seed + trials), json_file, jobs)
     summary = summarise(results)
     low, high = summary["rate_interval"]
     click.echo(f"Seated {summary['seated']} of {trials}: {summary['rate']:.1%} (95 % interval {low:.1%} to {high:.1%})")
@@ -33,3 +44,7 @@ def command(seed: int, trials: int, json_file: Path | None, jobs: int | None, **
     click.echo("Outcomes: " + ", ".join(f"{n} {name}" for name, n in Counter(t.outcome for t in results).most_common()))
     if summary["false_seated"]:
         click.echo(f"The simulator contradicts {summary['false_seated']} SEATED.")
+    if not no_report:
+        from c2f.bench.report_trials import write_bench
+
+        leave(write_bench, report or default_path("bench", case, seed), case, results, run_command(options))

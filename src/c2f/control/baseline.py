@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from c2f.control.locate import at_rest
-from c2f.geometry.pose import Array
+from c2f.geometry.pose import Array, levelled
 from c2f.parts.task import Task
 from c2f.perception.belief import Belief, Sighting
 from c2f.perception.locator import Locator
 
 # Calibration and grasp error, which nothing here measures.
-_COVARIANCE = np.diag(np.array([0.003, 0.003, 0.003, 0.01, 0.01, 0.025]) ** 2)
+_COVARIANCE = np.diag(np.array([0.003, 0.003, 0.0022, 0.01, 0.01, 0.025]) ** 2)
 
 
 class IcpEstimator:
@@ -27,15 +27,13 @@ class IcpEstimator:
         """See `Estimator`."""
         task, self.searched = self._task, False
         if self._belief is None:
-            belief = Belief(sighting.frame.stamp, self._located, task.hand_from_moving, _COVARIANCE, 0.0)
+            belief = Belief(sighting.frame.stamp, levelled(self._located), task.hand_from_moving, _COVARIANCE, 0.0)
             away = belief.fixed_from_moving(sighting.base_from_hand) - task.fixed_from_bottleneck
             if np.linalg.norm(away[:3, 3]) > 0.005 or not at_rest(sighting):
                 return None
             camera = sighting.base_from_hand @ self._hand_from_camera
             found = self._locator.locate(sighting.frame, camera, near=self._located)
             self.searched = True
-            sure = found.sure and found.base_from_fixed is not None
-            self._belief = (
-                replace(belief, base_from_fixed=found.base_from_fixed, confidence=found.confidence) if sure else belief
-            )
+            best = found.base_from_fixed if found.sure and found.base_from_fixed is not None else self._located
+            self._belief = replace(belief, base_from_fixed=levelled(best), confidence=found.confidence)
         return replace(self._belief, stamp=sighting.frame.stamp)

@@ -3,6 +3,7 @@
 It is written as a script: each ``yield`` hands over one tick's twist, and the script then reads the new inputs.
 """
 
+from collections import deque
 from collections.abc import Generator
 from typing import Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from c2f.control.force import ForceGauge
 from c2f.control.limits import RESPONSE, closing
-from c2f.control.search import lever, next_offset, spiral_offset
+from c2f.control.search import lever, next_offset, spiral_offset, touch_height
 from c2f.control.signals import TICK, ArmState
 from c2f.control.stage import Outcome, Phase, Stop
 from c2f.geometry.pose import Array, lifted, pose, step_between, wrap_yaw, yaw_of
@@ -44,10 +45,11 @@ class Descent:
         self._touch_speed = TOUCH_SPEED * max(speed, 0.5)
         self._offset = np.zeros(3)  # Of the search.
         self._yaw = -task.twist
+        self._past: deque[tuple[Array, float]] = deque(maxlen=30)  # The hand's pose and the axial force.
         self.state, self.belief = state, belief
         self.phase, self.searched = Phase.ALIGN, False
         self.measure_from: float | None = None
-        self.gaps: list[tuple[float, float] | None] = []  # The camera's, each with its sigma.
+        self.gaps: list[tuple[float, float] | None] = []  # The camera's since then, each with its sigma.
         self.gap: float | None = None
 
     @property
@@ -92,6 +94,7 @@ class Descent:
     def _steer(self, down: float, sideways: float = FREE_SPEED) -> Array:
         """The hand's twist that lowers the part at this speed, while it closes in on the axis."""
         hand, twist, speed = self.state.base_from_hand, self.state.twist, self._speed
+        self._past.append((hand, self._force.axial))
         axes, to_part = self.belief.base_from_fixed[:3, :3], hand[:3, :3] @ self.belief.hand_from_moving[:3, 3]
         moving = np.array([twist[:3] + np.cross(twist[3:], to_part), twist[3:]]) @ axes
         error = self._error().reshape(2, 3) - RESPONSE * moving
@@ -149,8 +152,10 @@ class Descent:
             elif self._search == "touches" and len(missed) < MAX_TOUCHES:
                 missed.append(self._offset)
                 yield from self._lift_off()
-                self._offset, self.searched = next_offset(task, self.belief.covariance, missed), True
-                while self._misalignment() > max(0.3 * task.clearance, 0.00003):
+                touch = [(self.belief.fixed_from_moving(hand)[2, 3], load) for hand, load in self._past]
+                rim = touch_height(*np.transpose(touch)) - task.depth
+                self._offset, self.searched = next_offset(task, self.belief.covariance, rim, missed), True
+                while self._misalignment() > max(0.5 * task.clearance, 0.00005):
                     yield self._steer(0.0)
             else:
                 yield from self._lift_off()
@@ -169,7 +174,9 @@ class Descent:
         while self._height > rim - 0.002:
             load = self._force.axial
             pressed |= load > 0.8 * SLIDE_FORCE
-            if pressed and load > SLIDE_FORCE / 3:  # Where the load falls away, it waits for the part to sink.
+            if self._force.sideways > max(1.3 * SLIDE_FORCE, load):  # More than friction: it has caught a wall.
+                time = max(0.0, time - TICK)
+            elif pressed and load > SLIDE_FORCE / 3:  # Where the load falls away, it waits for the part to sink.
                 time += TICK * max(self._speed, 0.5)
             if (offset := spiral_offset(self._task, time)) is None:
                 raise Stop(Outcome.JAMMED, "The spiral found no way in. Check the calibration and the parts' fit.")
@@ -192,6 +199,6 @@ class Descent:
     def _twist(self) -> Script:
         self.phase, self._yaw = Phase.TWIST, 0.0
         while abs(self._error()[5]) > 0.01 or np.linalg.norm(self.state.twist[3:]) > 0.1:
-            yield self._steer(0.0, sideways=0.03)
+            yield self._steer(-0.001 * max(0.0, self._force.axial - TOUCH_FORCE), sideways=0.03)
         self.phase = Phase.VERIFY
         yield np.zeros(6)

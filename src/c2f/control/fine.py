@@ -20,6 +20,7 @@ PATIENCE = 1.2  # At rest with no lock.
 
 
 class _Seen(NamedTuple):
+    stamp: float
     belief: Belief | None
     gaps: list[tuple[float, float] | None]
 
@@ -63,7 +64,7 @@ class FineStage:
         for seen in self._sight.take(now):
             if seen.belief:
                 self._belief, self._blind_since = seen.belief, now
-            if self._descent:
+            if self._measuring(seen.stamp) and self._descent:
                 self._descent[0].gaps += seen.gaps
         try:
             if fault := self._sight.fault(now):
@@ -81,6 +82,10 @@ class FineStage:
     @property
     def _phase(self) -> Phase:
         return self._descent[0].phase if self._descent else Phase.ALIGN
+
+    def _measuring(self, stamp: float) -> bool:
+        since = self._descent[0].measure_from if self._descent else None
+        return since is not None and stamp >= since
 
     def _steer(self, state: ArmState) -> Array | None:
         if self._belief is None:
@@ -116,10 +121,10 @@ class FineStage:
         belief = self._estimator.update(sighting)
         self.pixels = belief.pixels if belief else np.empty((0, 2))
         charge = self._lock_time if self._estimator.searched else STEP_TIME
-        since, best = self._descent[0].measure_from if self._descent else None, belief or self._belief
-        if since is None or best is None or sighting.frame.stamp < since:
-            return _Seen(belief, []), charge
+        best = belief or self._belief
+        if best is None or not self._measuring(sighting.frame.stamp):
+            return _Seen(sighting.frame.stamp, belief, []), charge
         camera_from_hand = invert(self._hand_from_camera)
         camera_from_fixed = camera_from_hand @ invert(sighting.base_from_hand) @ best.base_from_fixed
         gap = measure_gap(self._task, sighting.frame, camera_from_fixed, camera_from_hand @ best.hand_from_moving)
-        return _Seen(belief, [gap, *([belief.gap] if belief and belief.gap else [])]), charge + STEP_TIME
+        return _Seen(sighting.frame.stamp, belief, [gap, *([belief.gap] if belief and belief.gap else [])]), charge + STEP_TIME

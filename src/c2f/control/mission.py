@@ -15,7 +15,7 @@ from c2f.control.stages import prepare
 from c2f.control.way_out import Script, WayOut
 from c2f.errors import C2FError
 from c2f.geometry.kinematics import load_arm
-from c2f.geometry.pose import Array, invert, lifted, step_between, yaw_of
+from c2f.geometry.pose import Array, invert, levelled, lifted, step_between, yaw_of
 from c2f.parts.task import Task
 from c2f.settings import Method, Settings
 
@@ -124,9 +124,7 @@ class Mission:
         """The hand's pose there. Of those that symmetry allows, the nearest that a straight path reaches."""
         state, order = self._state(), 0 if any_yaw else task.symmetry.fit
         # The table is level, to within less than the calibration's error.
-        level = lifted(0, yaw_of(base_from_fixed))
-        level[:3, 3] = base_from_fixed[:3, 3]
-        bottleneck, grasp = level @ task.fixed_from_bottleneck, invert(task.hand_from_moving)
+        bottleneck, grasp = levelled(base_from_fixed) @ task.fixed_from_bottleneck, invert(task.hand_from_moving)
         own_yaw = yaw_of(invert(bottleneck) @ state.base_from_hand @ task.hand_from_moving)
         yaws = np.arange(order) * 2 * np.pi / order if order else [own_yaw]
         ends = [bottleneck @ lifted(0, yaw) @ grasp for yaw in yaws]

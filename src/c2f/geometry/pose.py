@@ -40,6 +40,11 @@ def yaw_of(a_from_b: Array) -> float:
     return float(np.arctan2(a_from_b[1, 0] - a_from_b[0, 1], a_from_b[0, 0] + a_from_b[1, 1]))
 
 
+def levelled(a_from_b: Array) -> Array:
+    """The transform with its tilt taken out."""
+    return pose(a_from_b[:3, 3]) @ lifted(0, yaw_of(a_from_b))
+
+
 def wrap_yaw(yaw: float, order: int) -> float:
     """The smallest angle that equals ``yaw`` under an ``order``-fold symmetry (0 is round)."""
     if order == 0:

@@ -1,7 +1,9 @@
 """The ``raster`` renderer: MuJoCo's OpenGL."""
 
 import atexit
+import os
 from functools import cache
+from importlib import import_module
 
 import mujoco
 import numpy as np
@@ -56,7 +58,8 @@ _TABLE, _MOVING, _FIXED, _GRIPPER, _CLUTTER = 0, 1, 2, 3, 6  # Indices of the ge
 @cache
 def _gl() -> "mujoco.GLContext":
     """One OpenGL context serves a whole process."""
-    context = mujoco.GLContext(16, 16)
+    # Named here, since ``mujoco.GLContext`` is chosen on import, and a caller may have imported MuJoCo first.
+    context = import_module(f"mujoco.{os.environ['MUJOCO_GL']}").GLContext(16, 16)
     atexit.register(context.free)
     return context
 
