@@ -27,8 +27,6 @@ def encode(frames: Sequence[Array], times: Sequence[float] | None = None, kind: 
 
     Frames past `MAX_FRAMES` are thinned out, and all take the size of the first, shrunk to `MAX_WIDTH`.
     """
-    if kind not in _OPTIONS:
-        raise C2FError(f"Cannot make an animation of type '{kind}'. Known: {', '.join(_OPTIONS)}.")
     if len(frames) == 0:
         raise C2FError("There are no frames to animate.")
     kept = spread(len(frames))
@@ -43,8 +41,16 @@ def encode(frames: Sequence[Array], times: Sequence[float] | None = None, kind: 
     return stream.getvalue()
 
 
+def kind_of(path: Path) -> str:
+    """The type of animation that a file's name asks for."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in _OPTIONS:
+        raise C2FError(f"Cannot make an animation of type '{kind}'. Known: {', '.join(_OPTIONS)}.")
+    return kind
+
+
 def save(path: Path, frames: Sequence[Array], times: Sequence[float] | None = None) -> None:
     """Write `encode`'s animation as ``.webp`` or ``.gif``. With a camera's grain, a GIF is many times larger."""
-    data = encode(frames, times, path.suffix.lower().removeprefix("."))
+    data = encode(frames, times, kind_of(path))
     with replacing(path) as scratch:
         scratch.write_bytes(data)
