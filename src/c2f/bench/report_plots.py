@@ -93,7 +93,7 @@ def histograms(values: Mapping[str, tuple[Sequence[float], Sequence[float]]]) ->
     row = figure.subplots(1, len(values), squeeze=False)[0]
     for axes, (label, groups) in zip(row, values.items(), strict=True):
         top = max([1e-3, *groups[0], *groups[1]]) * 1.05
-        axes.hist(groups, 30, (0, top), stacked=True, color=(COLORS[0], BAD), label=("seated", "not seated"))
+        axes.hist(groups, 30, range=(0, top), stacked=True, color=(COLORS[0], BAD), label=("seated", "not seated"))
         axes.set(xlabel=label, ylim=(0, max(1, axes.get_ylim()[1])))
         axes.locator_params("y", integer=True)
     row[0].set_ylabel("Trials")
