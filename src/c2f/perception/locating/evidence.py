@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from c2f.geometry.pose import Array, apply, invert
 from c2f.perception.cloud import Depth, box_corners, depth_noise
@@ -26,6 +25,7 @@ class Shot:
     camera_from_table: Array
     held: Held | None = None
     table_sigma: float = 0.002  # Of the table's height.
+    tilt_sigma: float = 0.006  # Of the part against the table.
 
     def heights(self, points: Array) -> Array:
         """Of camera-frame points, over the table."""
@@ -89,8 +89,10 @@ class Candidate:
         # The part's foot is lost in the table's noise. Elsewhere, a reading that is nearer the table counts against.
         heights = self.shot.heights(points)
         area *= np.clip(heights / self.tolerance - 0.4, 0.02, 1)
-        sunk = (z > 0) & (self.shot.heights(read) < heights / 2) & (heights < 2 * self.tolerance)
-        found = (z > 0) & ~sunk & (self.distances(read) < self.tolerance)
+        read_heights = self.shot.heights(read)
+        low = (z > 0) & (read_heights < heights / 2) & (heights < 2 * self.tolerance)
+        found = (z > 0) & ~low & (self.distances(read) < self.tolerance)
+        sunk = low & (read_heights < heights - 0.7 * self.tolerance)
         return points, area, found, sunk | ~found & (z > points[:, 2] + self.tolerance)
 
     def _share(self, which: Array) -> float:
@@ -111,7 +113,8 @@ class Candidate:
         """The share of the readings on or beside the part that it does not explain: a larger thing stands here."""
         distances = self.distances(self.cloud)
         near = distances < self.tolerance + 0.008
-        return float((distances[near] > 1.3 * self.tolerance).sum() / (near.sum() + 10))
+        stray = near & (np.minimum(distances, self.shot.heights(self.cloud)) > 1.3 * self.tolerance)
+        return float(stray.sum() / (near.sum() + 50))
 
     @cached_property
     def misfit(self) -> float:
@@ -156,29 +159,3 @@ class Candidate:
         length = len(self.edges[1])
         colour = self.support * length / (length + 15)
         return float((1 - self.misfit) ** 2 * (0.4 * np.sqrt(self.found) + 0.6 * colour))
-
-    def _depth_votes(self, rival: "Candidate") -> Array:
-        """Where this pose alone has surface: the votes for it less those against, and the votes cast."""
-        points, area, found, missed = self.readings
-        own = rival.distances(points) > 1.2 * self.tolerance
-        good, bad = area[own & found].sum(), area[own & missed].sum()
-        return np.array([good - bad, good + bad]) / 12  # A reading spans about 12 pixels.
-
-    def _edge_votes(self, rival: "Candidate", usual: float) -> Array:
-        """Where this pose alone has edges: their support over ``usual``, and the votes cast."""
-        pixels, support = self.edges
-        spacing = float(np.median(np.linalg.norm(np.diff(pixels, axis=0), axis=1)))
-        apart = cKDTree(rival.edges[0]).query(pixels)[0]
-        own = np.clip(np.sqrt(np.maximum(apart**2 - spacing**2 / 4, 0)) - 0.6, 0, 1)
-        return np.array([own @ (support - usual), own @ own]) * spacing / 2
-
-    def lead_over(self, rival: "Candidate") -> float:
-        """By about how many sigmas the frame prefers this pose, judged only where the two poses differ."""
-        mine, theirs = self._depth_votes(rival), rival._depth_votes(self)
-        depth = float((mine[0] - theirs[0]) / np.sqrt(mine[1] + theirs[1] + 4))
-        if abs(depth) > 4 or min(len(self.edges[0]), len(rival.edges[0])) < 20:
-            return depth
-        usual = 0.65 * max(self.support, rival.support)
-        mine, theirs = self._edge_votes(rival, usual), rival._edge_votes(self, usual)
-        colour = (mine[0] - theirs[0]) / (0.3 * np.sqrt(mine[1] + theirs[1] + 2))
-        return float(colour + 0.7 * depth)

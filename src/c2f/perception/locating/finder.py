@@ -9,13 +9,13 @@ from c2f.geometry.pose import Array, apply, invert, lifted, pose, wrap_yaw, yaw_
 from c2f.parts.task import Task
 from c2f.perception.cloud import depth_noise
 from c2f.perception.icp import align, depth_term, prior_term
+from c2f.perception.locating.duel import Duels
 from c2f.perception.locating.evidence import Candidate, Shot
 from c2f.perception.locating.outline import edge_term
 from c2f.perception.locating.scan import scan
 from c2f.perception.locating.search import search
 from c2f.perception.surface import fixed_surface
 
-TILT_SIGMA = 0.006
 CLEAR_SCORE = 0.6  # Over this, no better pose is looked for.
 MIN_LEAD = 2.0  # Sigmas over each look-alike turn.
 
@@ -50,9 +50,10 @@ class Finder:
                 chosen.append((yaw, turn))
         return [turn for _, turn in chosen[1:]]
 
-    def _fits_alike(self, turn: Array) -> bool:
-        """Whether mistaking the part for this turn of itself would still let the held part go in."""
-        return np.hypot(*turn[:2, 3]) < 0.001 and abs(wrap_yaw(yaw_of(turn), self.symmetry.fit)) < 0.01
+    def _fits_alike(self, a: Candidate, b: Candidate) -> bool:
+        """Whether the held part would go in just the same with either pose."""
+        turn = invert(a.camera_from_part) @ b.camera_from_part
+        return bool(np.hypot(*turn[:2, 3]) < 0.0015 and abs(wrap_yaw(yaw_of(turn), self.symmetry.fit)) < 0.03)
 
     def upright(self, shot: Shot, camera_from_part: Array) -> Array:
         """The nearest pose that stands on the table."""
@@ -71,7 +72,7 @@ class Finder:
         poses = search(self.surface, self.symmetry.fixed, points, table_from_camera[:3, 3], depth_noise(distance))
         return [shot.camera_from_table @ table_from_part for table_from_part in poses]
 
-    def _fit(self, start: Candidate, reach: float, colour: bool) -> tuple[Candidate, Array]:
+    def fit(self, start: Candidate, reach: float, colour: bool) -> tuple[Candidate, Array]:
         """Refine a pose that is within ``reach`` of the truth. Also returns its covariance."""
         shot = start.shot
         near = start.cloud[start.distances(start.cloud) < 2 * reach]
@@ -79,7 +80,7 @@ class Finder:
             depth_term(self.surface, near[:: len(near) // 700 + 1], reach),
             prior_term(
                 self.upright(shot, start.camera_from_part),
-                np.array([0.05, 0.05, shot.table_sigma, TILT_SIGMA, TILT_SIGMA, 1]),
+                np.array([0.05, 0.05, shot.table_sigma, shot.tilt_sigma, shot.tilt_sigma, 1]),
             ),
         ]
         if colour:
@@ -102,14 +103,14 @@ class Finder:
     def _by_depth(self, shot: Shot, poses: list[Array], reach: float) -> list[Candidate]:
         rough = sorted(self._distinct(shot, poses, 10), key=lambda c: -c.depth_score)
         rough = [c for c in rough[:4] if c.depth_score >= 0.5 * rough[0].depth_score]
-        fitted = sorted((self._fit(c, reach, False)[0] for c in rough), key=lambda c: -c.depth_score)
+        fitted = sorted((self.fit(c, reach, False)[0] for c in rough), key=lambda c: -c.depth_score)
         poses = [c.camera_from_part for c in fitted if c.found > 0.03 and c.misfit < 0.5]
-        return [self._fit(c, 0.004, True)[0] for c in self._distinct(shot, poses, 3)]
+        return [self.fit(c, 0.004, True)[0] for c in self._distinct(shot, poses, 3)]
 
     def _by_colour(self, shot: Shot) -> list[Candidate]:
         rough = self._distinct(shot, scan(self.surface, self.symmetry.fixed, shot), 12)
-        fitted = sorted((self._fit(c, 0.004, True)[0] for c in rough if c.misfit < 0.6), key=lambda c: -c.score)
-        return [c for c in (self._fit(c, 0.004, True)[0] for c in fitted[:3]) if c.support > 0.45 and c.misfit < 0.4]
+        fitted = sorted((self.fit(c, 0.004, True)[0] for c in rough if c.misfit < 0.6), key=lambda c: -c.score)
+        return [c for c in (self.fit(c, 0.004, True)[0] for c in fitted[:3]) if c.support > 0.45 and c.misfit < 0.4]
 
     def find(self, shot: Shot, start: Array | None = None) -> Finding | None:
         """Look at ``start`` (a ``camera_from_part``), then all over in depth, then in colour, until a pose is clear."""
@@ -124,28 +125,38 @@ class Finder:
         apart = 0.5 * float(np.ptp(self.surface.bounds, axis=0)[:2].max())
         elsewhere = [c for c in candidates if np.linalg.norm(c.centre - candidates[0].centre) > apart]
         places = [candidates[0], *(c for c in elsewhere[:1] if c.score > 0.7 * candidates[0].score)]
-        best, *others = sorted((self._judge(c) for c in places), key=lambda f: -f.confidence)
+        best, *others = sorted((self.judge(c) for c in places), key=lambda f: -f.confidence)
         if others and others[0].confidence > 0.85 * best.confidence:
             return Finding(best.candidate, best.confidence / 2, "two things look like the part")
         return best
 
-    def _judge(self, start: Candidate) -> Finding:
+    def _rivals(self, best: Candidate) -> list[tuple[float, Candidate]]:
+        """Each look-alike turn with the lead over it, least first. The closest get a fit of their own."""
+        duels = Duels(best)
+        turned = [best.moved(best.camera_from_part @ turn) for turn in self._turns]
+        rivals = sorted(((duels.lead_over(rival), rival) for rival in turned), key=lambda pair: pair[0])
+        for i, (lead, rival) in enumerate(rivals[:2]):
+            if lead < 1.5 * MIN_LEAD:
+                fitted = self.fit(rival, 0.004, True)[0]
+                rivals[i] = (np.inf if self._same(fitted, best) else duels.lead_over(fitted), fitted)
+        return sorted(rivals, key=lambda pair: pair[0])
+
+    def judge(self, start: Candidate) -> Finding:
         """Refine a close pose on depth and colour, settle its look-alike turns, and say what doubt is left."""
         for _ in range(3):
-            best, covariance = self._fit(start, 0.004, True)
-            rivals = [best.moved(best.camera_from_part @ turn) for turn in self._turns]
-            leads = [best.lead_over(rival) for rival in rivals]
-            if min(leads, default=0) >= -0.3:
+            best, covariance = self.fit(start, 0.004, True)
+            rivals = self._rivals(best)
+            if not rivals or rivals[0][0] > -0.1:
                 break
-            start = rivals[int(np.argmin(leads))]
-        lead = min((x for x, turn in zip(leads, self._turns, strict=True) if not self._fits_alike(turn)), default=9)
+            start = rivals[0][1]
+        lead = min((lead for lead, rival in rivals if not self._fits_alike(best, rival)), default=np.inf)
         sigmas = np.sqrt(np.diag(covariance))
         by_depth = best.found > 0.3 and best.support > 0.25 or best.found > 0.6 and best.misfit < 0.08
         doubts = {
             "depth fits the part poorly": best.misfit > 0.15,
             "too little of the part shows": not by_depth and best.support < 0.65,
             "the part looks much the same when turned": lead < MIN_LEAD,
-            "the view does not fix the part's pose": sigmas[:2].max() > 0.001
-            or (self.symmetry.fit != 0 and sigmas[5] > np.radians(0.8)),
+            "the view does not fix the part's pose": sigmas[:2].max() > 0.0015
+            or (self.symmetry.fit != 0 and sigmas[5] > np.radians(1.7)),
         }
         return Finding(best, best.score, next((doubt for doubt, holds in doubts.items() if holds), ""))

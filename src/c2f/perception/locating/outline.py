@@ -37,9 +37,15 @@ def outline_of(surface: Surface, camera_from_part: Array, spacing: float, most: 
     eye = invert(camera_from_part)[:3, 3]
     edges = surface.model.edge_points(eye, spacing, most)
     rays = edges.points - eye
-    end_on = np.abs(np.einsum("ij,ij->i", rays, edges.tangents)) > 0.96 * np.linalg.norm(rays, axis=1)
-    shown = surface.shows(camera_from_part, edges.points + 5e-5 * edges.outward)
-    return Outline(edges.points, edges.tangents)[shown & ~end_on]
+    across = np.cross(rays, edges.tangents) / np.linalg.norm(rays, axis=1, keepdims=True)
+    keep = np.linalg.norm(across, axis=1) > 0.3  # Not seen end on.
+    keep &= surface.shows(camera_from_part, edges.points + 5e-5 * edges.outward)
+    # Parallel faces of one part have one shade, so the edge between them does not show.
+    sides = apply(camera_from_part, edges.points[keep] + np.array([[[-2e-4]], [[2e-4]]]) * across[keep]).reshape(-1, 3)
+    z, normals, _ = surface.model.cast(camera_from_part, sides / sides[:, 2:])
+    alike = np.einsum("ij,ij->i", *normals.reshape(2, -1, 3)) > 0.95
+    keep[keep] = ~(alike & np.isfinite(z).reshape(2, -1).all(axis=0))
+    return Outline(edges.points, edges.tangents)[keep]
 
 
 class Picture:

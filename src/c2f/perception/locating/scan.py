@@ -62,11 +62,6 @@ def _open_cells(shot: Shot, cell: int, height: float) -> Array:
 
 def scan(surface: Surface, order: int, shot: Shot) -> list[Array]:
     """Likely ``camera_from_part``, best first. ``order`` is the part's symmetry."""
-    return [camera_from_part for _, camera_from_part in scored_scan(surface, order, shot)]
-
-
-def scored_scan(surface: Surface, order: int, shot: Shot) -> list[tuple[float, Array]]:
-    """As `scan`, each pose with its share of outline found."""
     camera, table_from_camera = shot.picture.camera, invert(shot.camera_from_table)
     size, middle, eye = np.ptp(surface.bounds, axis=0), surface.bounds.mean(axis=0), table_from_camera[:3, 3]
     across = camera.fx * np.linalg.norm(size) * max(-table_from_camera[2, 2], 0.3) / max(eye[2], 0.01)
@@ -104,7 +99,7 @@ def scored_scan(surface: Surface, order: int, shot: Shot) -> list[tuple[float, A
 
     kept: list[tuple[float, Array, float]] = []
     for share, at, yaw in sorted(found, key=lambda f: -f[0])[:200]:
-        if len(kept) < 12 and share > 0.5 * (kept[0][0] if kept else 0.25):
-            if sum(np.abs(at - other).max() < PART_CELLS / 4 for _, other, _ in kept) < 4:
-                kept.append((share, at, yaw))
-    return [(float(share), standing_at((at + 0.5) * cell - 0.5, yaw)) for share, at, yaw in kept]
+        alike = sum(np.abs(at - other).max() < PART_CELLS / 4 for _, other, _ in kept)
+        if len(kept) < 12 and alike < 4 and share > 0.5 * (kept[0][0] if kept else 0.25):
+            kept.append((share, at, yaw))
+    return [standing_at((at + 0.5) * cell - 0.5, yaw) for _, at, yaw in kept]

@@ -1,0 +1,58 @@
+"""Finds the part in a photo that comes with no arm pose, so that the table must be found too."""
+
+import numpy as np
+
+from c2f.geometry.pose import Array
+from c2f.parts.task import Task
+from c2f.perception.cloud import Depth, find_plane, frame_on
+from c2f.perception.locating.evidence import Candidate, Shot
+from c2f.perception.locating.finder import Finder, Finding
+from c2f.perception.locating.outline import Picture
+from c2f.perception.locating.scan import scan
+
+PLANES = 4
+FARTHEST = 1.5  # Metres. Past this, depth is too rough to use.
+PITCHES = np.radians([10, 30, 48, 65])  # From straight down. With no depth, the camera is taken to have no roll.
+PART_PIXELS = 60 * 1.2 ** np.arange(11)  # With no depth, the sizes in the image that are tried.
+
+
+def _planes(depth: Depth) -> list[Array]:
+    """The largest planes in view."""
+    points = depth.points(max(depth.camera.width // 120, 1))
+    points, planes = points[points[:, 2] < FARTHEST], []
+    while len(planes) < PLANES and (plane := find_plane(points, 0.003, tries=400)) is not None:
+        planes.append(plane)
+        points = points[np.abs(points @ plane[:3] + plane[3]) > 0.006]
+    return planes
+
+
+def _significance(candidate: Candidate) -> float:
+    """Small outlines fit by chance more often than long ones."""
+    return (candidate.support - 0.35) * len(candidate.edges[1]) ** 0.5
+
+
+def _without_depth(finder: Finder, depth: Depth, picture: Picture) -> Finding | None:
+    size = np.ptp(finder.surface.bounds, axis=0)
+    rough = []
+    for pixels in PART_PIXELS:
+        for pitch in PITCHES:
+            height = depth.camera.fx * np.linalg.norm(size) / pixels * np.cos(pitch) + size[2] / 2
+            table = frame_on(np.array([0, -np.sin(pitch), -np.cos(pitch), height]))
+            shot = Shot(depth, picture, table, table_sigma=0.1 * height, tilt_sigma=0.2)
+            rough += [Candidate(shot, finder.surface, p) for p in scan(finder.surface, finder.symmetry.fixed, shot)[:3]]
+    for keep in (30, 8, 1):
+        rough = sorted((finder.fit(c, 0.01, True)[0] for c in rough), key=_significance, reverse=True)[:keep]
+    if not rough or rough[0].support < 0.6:
+        return None
+    found = finder.judge(rough[0])
+    return Finding(found.candidate, found.confidence, "with no depth, the pose rests on edges alone")
+
+
+def locate_in_photo(task: Task, rgb: Array, depth: Depth) -> Finding | None:
+    """The fixed part, standing on any large plane in view. With no depth it is never sure."""
+    finder, picture = Finder(task), Picture(depth.camera, rgb)
+    planes = _planes(depth)
+    if not planes:
+        return _without_depth(finder, depth, picture)
+    findings = [finder.find(Shot(depth, picture, frame_on(p), table_sigma=0.003, tilt_sigma=0.02)) for p in planes]
+    return max(filter(None, findings), key=lambda finding: finding.confidence, default=None)
