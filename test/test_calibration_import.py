@@ -35,7 +35,10 @@ EASY = (
     "parameters:\n  eye_on_hand: true\n  robot_base_frame: base\n  robot_effector_frame: right_hand\n"
     f"  tracking_base_frame: camera_color_optical_frame\n{_EASY_NUMBERS}"
 )
-OLD_EASY = f"eye_on_hand: true\nrobot_effector_frame: /right_hand\ntracking_base_frame: /camera_color_optical_frame\n{_EASY_NUMBERS}"
+OLD_EASY = (
+    "eye_on_hand: true\nrobot_effector_frame: /right_hand\n"
+    f"tracking_base_frame: /camera_color_optical_frame\n{_EASY_NUMBERS}"
+)
 MOVEIT = """<launch>
   <!-- xyz="0.05 -0.03 0.02" rpy="9 9 9" -->
   <node pkg="tf2_ros" type="static_transform_publisher" name="wrist_cam"

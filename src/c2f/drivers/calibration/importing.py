@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,6 +17,7 @@ from c2f.geometry.pose import Array, invert
 _FIXED_FRAMES = ("base", "base_link", "world", "map", "right_arm_base_link")
 
 
+@cache
 def hand_from_links(arm: Arm) -> dict[str, Array]:
     """The pose in the hand of each link that is fixed to it."""
     links, base_from_hand = {}, arm.base_from_hand(arm.neutral)
