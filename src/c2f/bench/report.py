@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from numpy.typing import ArrayLike
-
 from c2f.bench import animation
 from c2f.bench.report_page import Picture, Section, write_page
 from c2f.bench.report_plots import curve, timeline
@@ -48,7 +46,7 @@ def write_training(
     path: Path,
     title: str,
     facts: Mapping[str, str],
-    curves: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    curves: Mapping[str, Sequence[Sequence[float]]],
     frames: Sequence[Array] = (),
     x_label: str = "step",
     problem: str = "",

@@ -21,8 +21,10 @@ def draw(rgb: Array, pixels: Array | None, caption: str = "", color: tuple[int, 
     points = np.reshape(() if pixels is None else pixels, (-1, 2))
     radius, thickness = (3, 1) if len(points) <= _FEW else (1, cv2.FILLED)
     inside = ((points >= -0.5) & (points < (width - 0.5, height - 0.5))).all(axis=1)
-    for x, y in np.rint(points[inside] * 2**_SUBPIXEL_BITS).astype(int).tolist():
-        cv2.circle(image, (x, y), radius << _SUBPIXEL_BITS, color, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+    centres = np.rint(points[inside] * 2**_SUBPIXEL_BITS).astype(int).tolist()
+    for size, ink in ((radius + 1, (0, 0, 0)), (radius, color)):  # A dark rim shows on any background.
+        for centre in centres:
+            cv2.circle(image, centre, size << _SUBPIXEL_BITS, ink, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
     if caption:
         image[:_BAR] //= 4
         full_width = cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)[0][0]
