@@ -35,8 +35,11 @@ def case_options(command: Callable[..., None]) -> Callable[..., None]:
 def make_case(task: str, condition: str, renderer: str, settings: Path | None, **changes: Any) -> "Case":
     """The case that the options describe."""
     from c2f.bench.batch import Case
+    from c2f.drivers.hardware import load_any_settings
     from c2f.files import validate
-    from c2f.settings import Settings, load_settings
+    from c2f.settings import Settings
 
     given = {key: value for key, value in changes.items() if value is not None}
-    return Case(task, validate(Settings, load_settings(settings).model_dump() | given, "Options"), condition, renderer)
+    return Case(
+        task, validate(Settings, load_any_settings(settings).model_dump() | given, "Options"), condition, renderer
+    )

@@ -21,7 +21,8 @@ from c2f.perception.belief import Belief
 # The arm goes on for about 65 ms after a touch, and may be as stiff as 10 N/mm. That sets the two lower speeds.
 TOUCH_SPEED = 0.011  # Where contact is expected: under 10 N.
 GUARDED_SPEED, GUARDED_DEPTH = 0.034, 0.02  # Over the last stretch, where something may be in the way: under 25 N.
-PUSH_SPEED, FREE_SPEED, TURN_RATE = 0.08, 0.25, 2.0
+PUSH_SPEED, FREE_SPEED, TURN_RATE = 0.06, 0.25, 2.0
+WEDGING_CLEARANCE = 0.00015  # A tighter fit may wedge anywhere.
 BRAKING, TURN_BRAKING = 1.0, 7.0
 GAIN = 16.0
 TOUCH_FORCE = 1.5
@@ -56,6 +57,11 @@ class Descent:
     def fixed_from_moving(self) -> Array:
         """Where the part is believed to be."""
         return self.belief.fixed_from_moving(self.state.base_from_hand)
+
+    @property
+    def engaged(self) -> bool:
+        """Whether the part is well inside the fit."""
+        return self._height < self._task.depth - self._doubt - 0.003
 
     def run(self) -> Script:
         """Ends when the part is seated; raises `Stop` otherwise."""
@@ -130,7 +136,11 @@ class Descent:
 
     def _push(self, force: float) -> Script:
         """Go down until something stops the part. Search if that is the rim."""
-        task, missed = self._task, []
+        task = self._task
+        missed: list[Array] = []
+        top = (PUSH_SPEED if task.clearance > WEDGING_CLEARANCE else GUARDED_SPEED) * self._speed
+        if force > PUSH_FORCES[0]:  # Less of the force limit is left for braking.
+            top = min(top, GUARDED_SPEED * (1 - force / 18))
         self.phase = Phase.INSERT
         while True:
             height, doubt = self._height, self._doubt
@@ -139,10 +149,9 @@ class Descent:
                 raise Stop(Outcome.LOST, "The part went past its seat and touched nothing. Has it slipped?")
             # The walls rub, at most as hard as they push.
             if self._force.axial < (TOUCH_FORCE if entering else force) + 0.8 * max(0, self._force.sideways - 0.6):
-                down = self._speed_to(GUARDED_DEPTH + doubt, PUSH_SPEED * self._speed, GUARDED_SPEED)
-                down = min(down, self._speed_to(doubt, PUSH_SPEED * self._speed, self._touch_speed))
-                gentle = entering or force > PUSH_FORCES[0]
-                yield self._steer(self._touch_speed if gentle else down, sideways=0.004)
+                down = self._speed_to(GUARDED_DEPTH + doubt, top, GUARDED_SPEED)
+                down = min(down, self._speed_to(doubt, top, self._touch_speed))
+                yield self._steer(self._touch_speed if entering else down, sideways=0.004)
             elif height < max(task.depth - 2 * doubt - 0.003, task.depth / 2):
                 for _ in range(2):
                     yield self._steer(-self._touch_speed, sideways=0.004)  # Brakes harder than a zero does.

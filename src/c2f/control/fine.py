@@ -16,6 +16,7 @@ from c2f.perception.frame import Frame
 from c2f.perception.gauge import measure_gap
 
 HANDOVER = 0.04  # It can steer from this far above the bottleneck, and as far beside it.
+ENGAGED_PERIOD = 0.15  # Between the frames that it looks at once the walls guide the part.
 PATIENCE = 1.2  # At rest with no lock.
 
 
@@ -44,6 +45,7 @@ class FineStage:
         self._belief: Belief | None = None
         self._descent: tuple[Descent, Script] | None = None
         self._blind_since: float | None = None
+        self._looked = -np.inf
         self.pixels = np.empty((0, 2))
 
     def wants_frame(self, now: float) -> bool:
@@ -118,13 +120,19 @@ class FineStage:
         )
 
     def _look(self, sighting: Sighting) -> tuple[_Seen, float]:
+        stamp, descent = sighting.frame.stamp, self._descent[0] if self._descent else None
+        if descent and descent.engaged and not self._measuring(stamp) and stamp - self._looked < ENGAGED_PERIOD:
+            return _Seen(stamp, None, []), 0.0
+        self._looked = stamp
         belief = self._estimator.update(sighting)
         self.pixels = belief.pixels if belief else np.empty((0, 2))
         charge = self._lock_time if self._estimator.searched else STEP_TIME
         best = belief or self._belief
-        if best is None or not self._measuring(sighting.frame.stamp):
-            return _Seen(sighting.frame.stamp, belief, []), charge
+        if best is None or not self._measuring(stamp):
+            return _Seen(stamp, belief, []), charge
         camera_from_hand = invert(self._hand_from_camera)
         camera_from_fixed = camera_from_hand @ invert(sighting.base_from_hand) @ best.base_from_fixed
         gap = measure_gap(self._task, sighting.frame, camera_from_fixed, camera_from_hand @ best.hand_from_moving)
-        return _Seen(sighting.frame.stamp, belief, [gap, *([belief.gap] if belief and belief.gap else [])]), charge + STEP_TIME
+        return _Seen(
+            sighting.frame.stamp, belief, [gap, *([belief.gap] if belief and belief.gap else [])]
+        ), charge + STEP_TIME

@@ -59,7 +59,7 @@ def _plan(arm: Arm, joints: Array, start: Array, end: Array, yaw: float, speed: 
         )
         joints, rates = joints + change, np.maximum(rates, abs(change) * _SAMPLES)
         room = np.minimum(arm.upper - joints, joints - arm.lower)
-        if np.linalg.svd(arm.jacobian(joints), compute_uv=False)[-1] < LEAST_SINGULAR_VALUE:
+        if np.linalg.svd(arm.jacobian(joints), compute_uv=False)[-1] < LEAST_SINGULAR_VALUE or abs(change).max() > 0.8:
             raise C2FError("The straight path is out of reach, or passes a singularity.")
         if room.min() < JOINT_MARGIN:
             raise C2FError(f"The straight path takes joint {arm.joint_names[room.argmin()]} past its limit.")

@@ -1,7 +1,7 @@
 """A serial arm: its chain and limits, read from a URDF, and its forward kinematics."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from xml.etree import ElementTree
 
 import numpy as np
@@ -41,13 +41,7 @@ class Arm:
 
     def frames(self, joints: Array) -> Array:
         """``base_from_link`` (n + 1, 4, 4) for each link, and last for the hand."""
-        k = _cross_matrices(self)
-        out = self.origins.copy()
-        turn = np.eye(3) + np.sin(joints)[:, None, None] * k + (1 - np.cos(joints))[:, None, None] * (k @ k)
-        out[:-1, :3, :3] = out[:-1, :3, :3] @ turn
-        for i in range(1, len(out)):
-            out[i] = out[i - 1] @ out[i]
-        return out
+        return _frames(self, tuple(joints)).copy()
 
     def base_from_hand(self, joints: Array) -> Array:
         """The hand's pose."""
@@ -64,6 +58,15 @@ class Arm:
 @cache
 def _cross_matrices(arm: Arm) -> Array:
     return np.array([cross_matrix(axis) for axis in arm.axes])
+
+
+@lru_cache(maxsize=2)  # A tick asks several times for the same joints.
+def _frames(arm: Arm, joints: tuple[float, ...]) -> Array:
+    k, angles, out = _cross_matrices(arm), np.array(joints)[:, None, None], arm.origins.copy()
+    out[:-1, :3, :3] = out[:-1, :3, :3] @ (np.eye(3) + np.sin(angles) * k + (1 - np.cos(angles)) * (k @ k))
+    for i in range(1, len(out)):
+        out[i] = out[i - 1] @ out[i]
+    return out
 
 
 def _numbers(joint: ElementTree.Element, tag: str, name: str, default: str) -> Array:

@@ -3,6 +3,9 @@
 A *step* is a 6-vector: a translation, then a rotation vector. A *twist* is a step a second.
 """
 
+import math
+
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
@@ -15,7 +18,7 @@ def pose(xyz: ArrayLike = (0, 0, 0), rotvec: ArrayLike | None = None) -> Array:
     out = np.eye(4)
     out[:3, 3] = xyz
     if rotvec is not None:
-        out[:3, :3] = Rotation.from_rotvec(np.array(rotvec, float)).as_matrix()
+        out[:3, :3] = cv2.Rodrigues(np.array(rotvec, float))[0]
     return out
 
 
@@ -73,7 +76,12 @@ def cross_matrix(v: Array) -> Array:
 
 def step_between(start: Array, end: Array) -> Array:
     """The step from one pose to another, along the axes of their common parent."""
-    turn = Rotation.from_matrix(end[:3, :3] @ start[:3, :3].T).as_rotvec()
+    r = end[:3, :3] @ start[:3, :3].T
+    turn, cosine = np.array([r[2, 1] - r[1, 2], r[0, 2] - r[2, 0], r[1, 0] - r[0, 1]]) / 2, (r.trace() - 1) / 2
+    if cosine < -0.9:  # SciPy is exact near half a turn, but too slow to call on every tick.
+        turn = Rotation.from_matrix(r).as_rotvec()
+    elif sine := math.hypot(*turn):
+        turn *= math.atan2(sine, cosine) / sine
     return np.concatenate([end[:3, 3] - start[:3, 3], turn])
 
 

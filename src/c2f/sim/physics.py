@@ -27,7 +27,6 @@ _GEARED = 1e6  # An inertia that no contact can slow.
 _GRIPPER, _HELD = 1, 2
 
 
-
 def _placed(a_from_b: Array) -> dict[str, Array]:
     return {"pos": a_from_b[:3, 3], "quat": Rotation.from_matrix(a_from_b[:3, :3]).as_quat(scalar_first=True)}
 
@@ -59,7 +58,10 @@ def _build(task: Task, arm: Arm, scene: Scene, substeps: int) -> "mujoco.MjModel
         for axis in np.eye(3):
             hand.add_joint(
                 armature=max(0.0, stiffness * (TICK / substeps) ** 2 - mass),  # Keeps a rigid hand stable.
-                type=kind, axis=axis, stiffness=stiffness, damping=2 * DAMPING_RATIO * np.sqrt(stiffness * mass)
+                type=kind,
+                axis=axis,
+                stiffness=stiffness,
+                damping=2 * DAMPING_RATIO * np.sqrt(stiffness * mass),
             )
     for (low, high), shift in zip(task.gripper_boxes, (scene.finger_shift, scene.finger_shift, 0), strict=True):
         add_geom(hand, kind=_GRIPPER, type=box, pos=(low + high) / 2 + (0, shift, 0), size=(high - low) / 2)
