@@ -18,7 +18,7 @@ def lever(task: Task) -> float:
 
 
 def touch_height(heights: Array, forces: Array) -> float:
-    """The height at which contact began, from each tick of one touch. Stiffness and the reading's lag are fitted too."""
+    """The height at which contact began, from each tick of one touch. Stiffness and lag are fitted too."""
     starts = heights.min() + np.arange(1, 60) * 0.00005
     pressed = np.maximum(0, starts[:, None] - heights)
     lagged = np.array([lfilter([1 - keep], [1, -keep], pressed) for keep in (0.65, 0.72, 0.8)])
