@@ -12,7 +12,6 @@ from c2f.perception.tracking.sight import FIXED, Outline, Sight
 from c2f.perception.tracking.state import (
     BLOOM,
     DEPTH,
-    EDGE_SIGMA_PX,
     EDGES,
     LENS,
     READOUT,
@@ -22,9 +21,12 @@ from c2f.perception.tracking.state import (
     State,
 )
 
-POINT_SIGMA_PX, CROWDED_SIGMA_PX = 0.15, 0.7
+POINT_SIGMA_PX, CROWDED_SIGMA_PX = 0.15, 1.5
+LEAN_SIGMA_PX = 2.0
 SUPPORT_PX = 0.7  # An image edge this near a model point supports it.
-DEPTH_SIGMA = 0.009  # Times the range squared: what one independent reading is worth.
+SCATTER_GAIN = 2.0  # The fit itself hides about half of the groups' variance.
+FACET_SINE = 0.12
+DEPTH_SIGMA = 0.006  # Times the range squared: what one independent reading is worth.
 DEPTH_READINGS = 12  # The depth's noise is smooth, so a part gives at most this many independent ones.
 
 
@@ -33,6 +35,7 @@ class Evidence(NamedTuple):
 
     pixels: Array  # Of its supported edge points.
     support: float  # The share of its plain edge points that are supported.
+    scatter: float  # The variance of its groups of edges about the model, beyond noise, in pixels squared.
     depth: float | None  # The share of its depth readings that agree; None with too few.
 
 
@@ -52,7 +55,9 @@ def sight_of(state: State, models: tuple[PartModel, PartModel]) -> Sight:
 def _pose_rows(state: State, model: PartModel, part: int, points: Array, gradients: Array) -> Array:
     """(n, SIZE): rows of values that grow by ``gradients`` as ``points`` of a part move; both in the part frame."""
     (x, y, z), (a, b, c) = points.T, gradients.T
-    about_z = np.zeros_like(x) if model.round else x * b - y * a
+    about_z = x * b - y * a
+    # On a surface of revolution, only the mesh's facets would seem to show a turn.
+    about_z *= (about_z**2 > FACET_SINE**2 * (x * x + y * y) * (a * a + b * b)) & (not model.round)
     return np.array([a, b, c, y * c - z * b, z * a - x * c, about_z]).T @ state.seen_jacobian(part)
 
 
@@ -100,8 +105,20 @@ class _Edges:
         self.rows[:, BLOOM.start] = -self.found.contrasts[pick]
         noise = self.found.sigmas[pick] ** 2
         variance = noise + np.where(self.outline.crowded, CROWDED_SIGMA_PX, POINT_SIGMA_PX) ** 2
+        variance += (LEAN_SIGMA_PX * self.found.leans[pick]) ** 2
         weights = np.maximum(0, 1 - misses[pick] ** 2 / (gate**2 + 9 * noise)) ** 2 / variance
-        return np.where(weights > 0, residuals[pick], 0), weights, np.abs(misses[pick])
+        return np.where(weights > 0, residuals[pick], 0), weights, misses[pick]
+
+    def judge(self, state: State, change: Array) -> tuple[Array, float, float]:
+        """The first three fields of `Evidence`."""
+        _, weights, misses = self.match(state, change, 1.2)
+        supported = np.abs(misses) < SUPPORT_PX * (1 + self.outline.crowded)
+        plain = supported[~self.outline.faint]
+        total = np.bincount(self.outline.groups, weights, GROUPS) + 1e-9
+        means = np.bincount(self.outline.groups, weights * np.where(weights > 0, misses, 0), GROUPS) / total
+        trust = 1 / (1 / total + 0.02) ** 2
+        scatter = SCATTER_GAIN * trust @ (means**2 - 0.3 / total) / trust.sum()
+        return self.pixels[supported], float(plain.sum() / (len(plain) + 3)), float(np.clip(scatter, 0, 0.2))
 
 
 def _depth_rows(state: State, sight: Sight, picture: Picture, part: int) -> tuple[Array, Array, Array]:
@@ -149,22 +166,24 @@ def fit(
                 terms.append((rows, residuals, weights * min(0.25, DEPTH_READINGS / len(rows))))
         information, pull = np.zeros((SIZE, SIZE)), np.zeros(SIZE)
         for rows, residuals, weights in terms:
+            used = np.flatnonzero(np.abs(weights @ rows) > 0)
+            rows = rows[:, used]
             weighted = rows.T * weights
-            information += weighted @ rows
-            pull += weighted @ residuals
+            information[used[:, None], used] += weighted @ rows
+            pull[used] += weighted @ residuals
         covariance = prior.covariance.copy()  # A group that is far off is let go: its error has heavy tails.
-        covariance[diagonal, diagonal] += np.maximum(0, (state.values + change)[EDGES] ** 2 - 4 * EDGE_SIGMA_PX**2)
+        covariance[diagonal, diagonal] += np.maximum(
+            0, (state.values + change)[EDGES] ** 2 - 4 * np.repeat(prior.scatter, GROUPS)
+        )
         system = np.eye(SIZE) + covariance @ information
         change = np.linalg.solve(system, covariance @ pull - start)
     covariance = np.linalg.solve(system, covariance)
 
     evidence = {}
     for part, edge in edges.items():
-        supported = edge.match(state, change, 1.0)[2] < SUPPORT_PX * (1 + edge.outline.crowded)
-        plain = supported[~edge.outline.faint]
         agreeing = None
         if use_depth and len(depths[part][0]) >= 10:
             rows, residuals, sigmas = depths[part]
             agreeing = float(np.mean(np.abs(residuals - rows @ change) < 0.001 + 2 * sigmas))
-        evidence[part] = Evidence(edge.pixels[supported], float(plain.sum() / (len(plain) + 3)), agreeing)
+        evidence[part] = Evidence(*edge.judge(state, change), agreeing)
     return Fit(state.corrected(change, (covariance + covariance.T) / 2), start + change, evidence)

@@ -14,7 +14,7 @@ from c2f.parts.task import Task
 GROUPS = 28  # A part's edges fall into this many groups. The points of one group share an error.
 CREASE = np.radians(28)  # Faces that meet at more than this differ in shade.
 FLAT = np.radians(0.2)
-GRASP_PLAY = 0.0025  # The fingers may be this far from where the plan has them on the part.
+GRASP_PLAY = (0.0025, 0.0, 0.0025)  # How far the fingers may be from their place on the part; they close along y.
 
 
 class EdgePoints(NamedTuple):
@@ -58,8 +58,12 @@ class PartModel:
         # (2, 4, n): the planes of each edge's two faces.
         offsets = -np.einsum("nfi,ni->nf", normals, self._start)[..., None]
         self._planes = np.ascontiguousarray(np.concatenate([normals, offsets], axis=2).transpose(1, 2, 0), np.float32)
-        self._groups = _cluster(
-            np.hstack([2 * ends.mean(axis=1) / self.radius, 0.5 * self._outward, np.abs(self._tangent)])
+        features = np.hstack([2 * ends.mean(axis=1) / self.radius, 0.5 * self._outward, np.abs(self._tangent)])
+        anchors = _spread_out(features)
+        self._groups = KDTree(features[anchors]).query(features)[1]
+        # A group's edges all run one way, so that one shift across them means the same for each.
+        self._heading = (
+            self._tangent * np.copysign(1, _dot(self._tangent, self._tangent[anchors][self._groups]))[:, None]
         )
 
     def edge_points(self, eye: Array, spacing: float, most: int) -> EdgePoints:
@@ -72,8 +76,8 @@ class PartModel:
         along = (np.arange(count) + 0.5) * total / max(count, 1)
         index = np.searchsorted(reach, along)
         edges = edges[index]
-        tangents, outward = self._tangent[edges], self._outward[edges]
-        points = self._start[edges] + tangents * (reach[index] - along)[:, None]
+        tangents, outward = self._heading[edges], self._outward[edges]
+        points = self._start[edges] + self._tangent[edges] * (reach[index] - along)[:, None]
         # On a finely meshed curved face the silhouette zigzags; its true course is across the normal.
         zigzag = ~self._sharp[edges] & (self._length[edges] < spacing)
         if zigzag.any():
@@ -90,16 +94,15 @@ class PartModel:
         return hit["t_hit"].numpy(), hit["primitive_normals"].numpy() @ rotation.T, hit["geometry_ids"].numpy() != 0
 
 
-def _cluster(features: Array) -> Array:
-    """The nearest of `GROUPS` rows that were picked to lie far apart."""
-    if len(features) == 0:
-        return np.zeros(0, int)
-    pool = features[:: max(1, len(features) // 5000)]
-    anchors, distance = [], np.full(len(pool), np.inf)
-    for _ in range(GROUPS):
-        anchors.append(pool[distance.argmax()])
-        distance = np.minimum(distance, np.linalg.norm(pool - anchors[-1], axis=1))
-    return KDTree(anchors).query(features)[1]
+def _spread_out(features: Array) -> Array:
+    """The indices of `GROUPS` rows that lie far apart."""
+    every = 1 + len(features) // 5000
+    pool = features[::every]
+    picked, distance = [], np.full(len(pool), np.inf)
+    for _ in range(GROUPS if len(pool) else 0):
+        picked.append(distance.argmax())
+        distance = np.minimum(distance, np.linalg.norm(pool - pool[picked[-1]], axis=1))
+    return every * np.array(picked, int)
 
 
 @lru_cache(maxsize=4)
@@ -108,7 +111,7 @@ def part_models(task: Task) -> tuple[PartModel, PartModel]:
     blinds = []
     for box in task.gripper_boxes:
         corners = np.sort(apply(invert(task.hand_from_moving), box), axis=0)
-        blinds.append(trimesh.creation.box(bounds=corners + np.array([[-GRASP_PLAY], [GRASP_PLAY]])))
+        blinds.append(trimesh.creation.box(bounds=corners + np.outer((-1, 1), GRASP_PLAY)))
     return (
         PartModel(task.fixed, task.symmetry.fixed == 0),
         PartModel(task.moving, task.symmetry.moving == 0, tuple(blinds)),

@@ -48,6 +48,12 @@ def voters(outline: Outline) -> tuple[Array, Array]:
     return outline.points[::every], outline.normals[::every]
 
 
+def outline_votes(sight: Sight, picture: Picture, part: int, outline: Outline, reach: int) -> Array:
+    """The table of votes around where a part is expected."""
+    points, normals = voters(outline)
+    return picture.votes(sight.pixels(part, points), normals, reach)
+
+
 def merit(result: Fit, part: int) -> float:
     """Ranks rival fits of one part."""
     evidence = result.evidence[part]

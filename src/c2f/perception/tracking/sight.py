@@ -10,10 +10,10 @@ from c2f.geometry.pose import Array, apply
 from c2f.perception.tracking.model import PartModel
 
 FIXED, MOVING, NEITHER = 0, 1, 2
-SPACING_PX = 3.0
-MOST_POINTS = 450  # A part, before the hidden ones go.
+SPACING_PX = 4.0
+MOST_POINTS = 360  # A part, before the hidden ones go.
 CLEAR_PX = 3.0  # An edge with another one nearer than this is crowded: their blurs overlap.
-DEPTH_GRID = 32
+DEPTH_GRID = 26
 
 
 class Outline(NamedTuple):

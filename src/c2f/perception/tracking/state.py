@@ -5,6 +5,7 @@ error enters only through the arm's motion, and the relative pose stays well con
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -32,11 +33,14 @@ SIZE = EDGES.stop
 POSES = (FIXED_POSE, MOVING_POSE)
 
 STAMP_SIGMA = 0.006
-EDGE_SIGMA_PX = 0.08
-EDGE_MEMORY_S, EDGE_MEMORY_M = 3.0, 0.05  # An edge's error is new after this long, or this much travel.
+EDGE_SIGMA_PX = 0.06  # At the least; the images tell how much more.
+EDGE_MEMORY_S, EDGE_MEMORY_M = 5.0, (0.08, 0.3)  # An edge's error is new after this time, or this travel by part.
 FIXED_SIGMA = (0.006, 0.006, 0.006, 0.02, 0.02, 0.035)  # Of a located part, with the calibration's share.
 GRASP_SIGMA = (0.0015, 0.0015, 0.0015, 0.007, 0.007, 0.025)
 MOUNT_SIGMA = (0.002, 0.002, 0.002, 0.011, 0.011, 0.011)
+BLOOM_SIGMA_PX = 0.3
+SWELL_SIGMA = 6e-5
+DEPTH_SIGMAS = (0.012, 1.5e-4, 1.5e-4)
 SLIP_LOAD = 15.0
 
 
@@ -60,6 +64,7 @@ class State:
     poses: tuple[Array, Array, Array]  # Of FIXED_POSE, MOVING_POSE and MOUNT.
     values: Array  # (SIZE,): all that is not a pose.
     covariance: Array
+    scatter: Array  # (2,): the variance of each part's EDGES, as the images have shown it.
 
     @classmethod
     def prior(cls, sighting: Sighting, base_from_fixed: Array, hand_from_moving: Array, mount: Array) -> "State":
@@ -68,10 +73,17 @@ class State:
         sigma = np.zeros(SIZE)
         sigma[FIXED_POSE], sigma[MOVING_POSE], sigma[MOUNT] = FIXED_SIGMA, GRASP_SIGMA, MOUNT_SIGMA
         sigma[CLOCK], sigma[READOUT], sigma[LENS] = STAMP_SIGMA, 0.02, (0.003, 1.2, 1.2)
-        sigma[BLOOM], sigma[SWELL], sigma[DEPTH], sigma[EDGES] = 0.3, 6e-5, (0.012, 3e-4, 3e-4), EDGE_SIGMA_PX
+        sigma[BLOOM], sigma[SWELL], sigma[DEPTH], sigma[EDGES] = (
+            BLOOM_SIGMA_PX,
+            SWELL_SIGMA,
+            DEPTH_SIGMAS,
+            EDGE_SIGMA_PX,
+        )
         mixing = np.eye(SIZE)
         mixing[MOVING_POSE, MOUNT] = -adjoint(invert(moving))
-        state = cls(sighting, (fixed, moving, mount), np.zeros(SIZE), mixing * sigma**2 @ mixing.T)
+        state = cls(
+            sighting, (fixed, moving, mount), np.zeros(SIZE), mixing * sigma**2 @ mixing.T, np.full(2, EDGE_SIGMA_PX**2)
+        )
         return state.at(sighting)
 
     def at(self, sighting: Sighting) -> "State":
@@ -83,28 +95,29 @@ class State:
         elapsed = abs(sighting.frame.stamp - self.sighting.frame.stamp)
 
         kept = np.ones(SIZE)
-        kept[SWAY], kept[EDGES] = 0, np.exp(-elapsed / EDGE_MEMORY_S - travel / EDGE_MEMORY_M)
+        kept[SWAY] = 0
+        kept[EDGES] = np.repeat(np.exp(-elapsed / EDGE_MEMORY_S - travel / np.array(EDGE_MEMORY_M)), GROUPS)
         transition = np.diag(kept)
         transition[FIXED_POSE, MOUNT] = adjoint(invert(fixed)) - adjoint(invert(moved))
         drift = np.zeros(SIZE)  # Variances. Errors in the arm's kinematics grow with its motion.
         drift[FIXED_POSE] = np.repeat([1.5e-7, 1e-6], 3) * (travel + 0.2 * turn) + np.repeat([1e-10, 1e-8], 3) * elapsed
         drift[MOVING_POSE] = np.repeat([1e-10, 1e-8], 3) * elapsed * (1 + 1e3 * max(0, sighting.load - SLIP_LOAD))
-        drift[EDGES] = EDGE_SIGMA_PX**2 * (1 - kept[EDGES] ** 2)
+        drift[EDGES] = np.repeat(self.scatter, GROUPS) * (1 - kept[EDGES] ** 2)
         covariance = transition @ self.covariance @ transition.T + np.diag(drift)
 
-        state = State(sighting, (moved, moving, mount), kept * self.values, covariance)
+        state = State(sighting, (moved, moving, mount), kept * self.values, covariance, self.scatter)
         bending = np.repeat([5e-5 + 3e-4 * sighting.load, 1e-4 + 5e-4 * sighting.load], 3)
         camera_from_hand, jitter = adjoint(invert(mount)), STAMP_SIGMA * state.twist
         covariance[SWAY, SWAY] = camera_from_hand * bending**2 @ camera_from_hand.T + np.outer(jitter, jitter)
         return state
 
-    @property
+    @cached_property
     def twist(self) -> Array:
         """The camera's twist along its own axes."""
         of_hand = (self.sighting.twist.reshape(2, 3) @ self.sighting.base_from_hand[:3, :3]).ravel()
         return adjoint(invert(self.poses[2])) @ of_hand
 
-    @property
+    @cached_property
     def seen(self) -> tuple[Array, Array]:
         """Both parts' true poses in the camera's frame, at the moment of the exposure."""
         return invert(_step(self.values[SWAY] + self.values[CLOCK] * self.twist)) @ self.poses[0], self.poses[1]
@@ -118,7 +131,7 @@ class State:
             out[:, CLOCK.start] = out[:, SWAY] @ self.twist
         return out
 
-    @property
+    @cached_property
     def camera(self) -> Pinhole:
         """The intrinsics, corrected."""
         told, (zoom, dx, dy) = self.sighting.frame.camera, self.values[LENS]
@@ -130,7 +143,13 @@ class State:
         values = self.values + change
         values[: MOUNT.stop] = 0
         covariance = self.covariance if covariance is None else covariance
-        return State(self.sighting, (fixed, moving, mount), values, covariance)
+        return State(self.sighting, (fixed, moving, mount), values, covariance, self.scatter)
+
+    def scattered(self, scatter: Array) -> "State":
+        """The state with a new `scatter`. A rise counts at once; a fall, as the edges' errors renew."""
+        scatter, covariance = np.maximum(scatter, EDGE_SIGMA_PX**2), self.covariance.copy()
+        covariance[EDGES, EDGES] += np.diag(np.repeat(np.maximum(0, scatter - self.scatter), GROUPS))
+        return replace(self, covariance=covariance, scatter=scatter)
 
     def loosened(self, part: int, sigma: tuple[float, ...]) -> "State":
         """The state after a part may have been moved by this much."""

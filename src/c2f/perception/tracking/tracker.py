@@ -8,8 +8,8 @@ from c2f.perception.belief import Belief, Estimator, Sighting
 from c2f.perception.tracking.fit import Evidence, Fit, fit, sight_of
 from c2f.perception.tracking.image import MOST_SHIFT_PX, Picture
 from c2f.perception.tracking.model import part_models
-from c2f.perception.tracking.search import SEARCH_SIGMAS, Shifts, peak, search, voters
-from c2f.perception.tracking.sight import FIXED, MOVING, Outline
+from c2f.perception.tracking.search import SEARCH_SIGMAS, Shifts, outline_votes, peak, search
+from c2f.perception.tracking.sight import FIXED, MOVING
 from c2f.perception.tracking.state import SIZE, State
 from c2f.settings import Settings
 
@@ -17,7 +17,9 @@ PARTS = (FIXED, MOVING)
 LOCK_HEIGHT = 0.16  # Above the entry plane: from further off, a search is not worth its time.
 FEWEST_POINTS = 25
 LEAST_SUPPORT = 0.3
-WATCH = 0.008  # Each step looks this far around both parts, to notice a nudge or a slip.
+DOUBT, LOSS = 0.82, 0.6  # Shares of the usual support: under one, look for a nudge; under the other, give no belief.
+STEP_GATES = (2.5, 1.2, 0.7)
+NUDGE_REACH = 0.009
 NUDGE_SIGMA = (0.004, 0.004, 0.002, 0.005, 0.005, 0.03)
 DEPTH_EVERY_S = 0.09
 PATIENCE = 3  # Bad frames in a row after which the next one is searched.
@@ -36,6 +38,7 @@ class Tracker:
         self._guess = (base_from_fixed, task.hand_from_moving)
         self._state: State | None = None
         self._failures = 0  # In a row: of steps while there is a state, else of searches.
+        self._usual = np.zeros(2)  # Each part's support of late.
         self._depth_stamp = -np.inf
         self.searched = False
 
@@ -45,12 +48,17 @@ class Tracker:
         result = self._lock(sighting) if self._state is None else self._step(self._state.at(sighting))
         if result is None:
             return None
-        if not all(map(_believable, result.evidence.values())):
+        support = np.array([result.evidence[part].support for part in PARTS])
+        if self.searched:
+            self._usual = support
+        if not all(map(_believable, result.evidence.values())) or (support < LOSS * self._usual).any():
             self._failures += 1
             if self._state is not None and self._failures >= PATIENCE:
                 self._state, self._failures = None, 0
             return None
-        self._state, self._failures = result.state, 0
+        self._usual = np.maximum(support, self._usual + 0.2 * (support - self._usual))
+        scatter = np.array([result.evidence[part].scatter for part in PARTS])
+        self._state, self._failures = result.state.scattered(0.7 * result.state.scatter + 0.3 * scatter), 0
         belief = self._belief(result)
         self._guess = (belief.base_from_fixed, self._task.hand_from_moving)
         return belief
@@ -70,38 +78,43 @@ class Tracker:
             prior = State.prior(sighting, told.base_from_fixed, told.hand_from_moving, self._mount)
         picture = Picture(sighting.frame, sight_of(prior, self._models).window(PARTS, MOST_SHIFT_PX))
         held = search(prior, self._models, picture, MOVING)
-        start = held.change + search(held.state, self._models, picture, FIXED).change
-        sight = sight_of(prior.corrected(start), self._models)
-        outlines = {part: sight.outline(part) for part in PARTS}
-        return fit(prior, start, self._models, picture, outlines, (1.5, 1.0, 0.7, 0.7), use_depth=True)
+        both = search(held.state, self._models, picture, FIXED)
+        prior = prior.scattered(np.array([both.evidence[FIXED].scatter, held.evidence[MOVING].scatter]))
+        return self._refit(prior, held.change + both.change, picture, (1.5, 1.0, 0.7, 0.7))
 
     def _step(self, prior: State) -> Fit:
         sight, frame = sight_of(prior, self._models), prior.sighting.frame
         outlines = {part: sight.outline(part) for part in PARTS}
-        reach = max(WATCH / sight.pixel_size(FIXED), SEARCH_SIGMAS * Shifts(prior, sight, FIXED).sigma)
-        reach = int(min(reach, MOST_SHIFT_PX))
-        picture = Picture(frame, sight.window(PARTS, 10))
+        shifts = Shifts(prior, sight, FIXED)
+        reach = int(min(SEARCH_SIGMAS * shifts.sigma + 2, MOST_SHIFT_PX))
+        picture = Picture(frame, sight.window(PARTS, 6 + reach))
         start = np.zeros(SIZE)
-        for part in PARTS:
-            prior, change = self._follow(prior, picture, part, outlines[part], reach)
-            start += change
+        if shifts.sigma > 1.2:
+            votes = outline_votes(sight, picture, FIXED, outlines[FIXED], reach)
+            start = shifts.change(peak(votes - 0.01 * shifts.surprise(reach))[1])
         use_depth = abs(frame.stamp - self._depth_stamp) > DEPTH_EVERY_S
         if use_depth:
             self._depth_stamp = frame.stamp
-        return fit(prior, start, self._models, picture, outlines, (2.0, 1.2, 0.7, 0.7), use_depth)
+        result = fit(prior, start, self._models, picture, outlines, STEP_GATES, use_depth)
+        for part in PARTS:
+            if result.evidence[part].support < DOUBT * self._usual[part]:
+                moved = self._follow(prior, picture, part)
+                if moved.evidence[part].support > result.evidence[part].support + 0.12:
+                    return moved
+        return result
 
-    def _follow(self, prior: State, picture: Picture, part: int, outline: Outline, reach: int) -> tuple[State, Array]:
-        """The prior, loosened if the part has been moved, and the change that lays its outline on the picture."""
+    def _follow(self, prior: State, picture: Picture, part: int) -> Fit:
+        """The fit if one part has been nudged, or has slipped, to wherever its outline now fits best."""
+        prior = prior.loosened(part, NUDGE_SIGMA)
         sight = sight_of(prior, self._models)
-        points, normals = voters(outline)
-        votes = picture.votes(sight.pixels(part, points), normals, reach)
-        shifts = Shifts(prior, sight, part)
-        expected, shift = peak(votes - 0.01 * shifts.surprise(reach))
-        best, jump = peak(votes)
-        if best > 1.25 * expected + 0.03:
-            prior = prior.loosened(part, NUDGE_SIGMA)
-            return prior, Shifts(prior, sight, part).change(jump)
-        return prior, shifts.change(shift) if shifts.sigma > 0.5 else np.zeros(SIZE)
+        reach = int(min(NUDGE_REACH / sight.pixel_size(part), MOST_SHIFT_PX))
+        votes = outline_votes(sight, picture, part, sight.outline(part), reach)
+        start = Shifts(prior, sight, part).change(peak(votes)[1])
+        return self._refit(prior, start, picture, (3.0, 2.0, 1.2, 0.7))
+
+    def _refit(self, prior: State, start: Array, picture: Picture, gates: tuple[float, ...]) -> Fit:
+        sight = sight_of(prior.corrected(start), self._models)
+        return fit(prior, start, self._models, picture, {part: sight.outline(part) for part in PARTS}, gates, True)
 
     def _belief(self, result: Fit) -> Belief:
         state = result.state
