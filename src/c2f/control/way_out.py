@@ -86,5 +86,5 @@ class WayOut:
             if np.linalg.norm(step[:3]) < 0.0002 and np.linalg.norm(step[3:]) < 0.005:
                 return
             step -= RESPONSE * state.twist
-            pace = np.linalg.norm(closing(step, 12.0, 1.0, 5.0)) / max(np.linalg.norm(step), 1e-9)
+            pace = np.linalg.norm(closing(step, 12.0, 1.0, 5.0)) / (np.linalg.norm(step) + 1e-9)
             yield limited(step * pace, CAREFUL_SPEED, speed)

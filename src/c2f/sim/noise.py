@@ -18,7 +18,7 @@ _FIELD = 1024, 1536
 @cache
 def _field(smoothing: float, channels: int) -> Array:
     """Unit Gaussian noise that varies over this many pixels."""
-    noise = np.random.default_rng(int(smoothing)).standard_normal((*_FIELD, channels), "float32")
+    noise: Array = np.random.default_rng(int(smoothing)).standard_normal((*_FIELD, channels), "float32")
     if smoothing:
         coarse = noise[:: int(smoothing), :: int(smoothing)]
         noise = cv2.resize(coarse, _FIELD[::-1], interpolation=cv2.INTER_CUBIC).reshape(*_FIELD, channels)
@@ -50,7 +50,7 @@ def _stereo_shadow(z: Array, focal: float) -> Array:
 def noisy_depth(z: Array, window: Window, optics: Optics, rng: np.random.Generator, on_parts: Array | None) -> Array:
     """The uint16 millimetres that the camera gives for the true ``z`` of ``window``."""
     opening, dilation, median = rng.integers(1, 4), rng.choice([1, 3]), rng.choice([3, 5])
-    hidden = cv2.morphologyEx(_stereo_shadow(z, optics.camera.fx), cv2.MORPH_OPEN, np.ones((opening, opening)))
+    hidden: Array = cv2.morphologyEx(_stereo_shadow(z, optics.camera.fx), cv2.MORPH_OPEN, np.ones((opening, opening)))
     hidden = cv2.medianBlur(cv2.dilate(hidden, np.ones((dilation, dilation))), median)
     hidden |= z < MIN_DEPTH
     patches = _noise(rng, window, 8)

@@ -5,6 +5,7 @@ encoders do not see, and in the fingers' grip, which slips.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -27,7 +28,7 @@ _GEARED = 1e6  # An inertia that no contact can slow.
 _GRIPPER, _HELD = 1, 2
 
 
-def _placed(a_from_b: Array) -> dict[str, Array]:
+def _placed(a_from_b: Array) -> dict[str, Any]:
     return {"pos": a_from_b[:3, 3], "quat": Rotation.from_matrix(a_from_b[:3, :3]).as_quat(scalar_first=True)}
 
 
@@ -45,7 +46,7 @@ def _build(task: Task, arm: Arm, scene: Scene, substeps: int) -> "mujoco.MjModel
     stiff = {"solref": (2 * TICK / substeps, 1), "solimp": (0.99, 0.99, 0.001, 0.5, 2)}
     box, slide, hinge = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtJoint.mjJNT_SLIDE, mujoco.mjtJoint.mjJNT_HINGE
 
-    def add_geom(body: "mujoco.MjsBody", kind: int = 0, meets: int = 0, **shape: object) -> None:
+    def add_geom(body: "mujoco.MjsBody", kind: int = 0, meets: int = 0, **shape: Any) -> None:
         body.add_geom(contype=kind, conaffinity=meets, friction=(mechanics.friction, 0, 0), **stiff, **shape)
 
     link = spec.worldbody
