@@ -104,6 +104,13 @@ def leaky():
 
 
 PAIRS = {f.__name__: f for f in (thin_pins, d_shaft, keyway, connector, third_shaft, small_dowel, hex_cap, leaky)}
+PUBLIC = (
+    "automate_00186",
+    "automate_00553",
+    "industreal_gear_medium",
+    "industreal_rectangular_peg_12mm",
+    "industreal_round_peg_16mm",
+)
 
 
 def export(made, folder, suffix=".stl"):

@@ -63,7 +63,7 @@ def _parse(data: bytes, path: Path) -> trimesh.Trimesh:
     if kind == "obj" or (kind == "stl" and not _is_binary_stl(data)):
         lines = data.decode("utf-8-sig", "replace").splitlines()
         stream = io.StringIO("\n".join(" ".join(line.partition("#")[0].split()) for line in lines) + "\n")
-    resolver = trimesh.resolvers.FilePathResolver(path)
+    resolver = trimesh.resolvers.FilePathResolver(str(path))
     return trimesh.load_scene(stream, kind, resolver, process=False, skip_materials=True).to_mesh()
 
 
@@ -93,11 +93,17 @@ def _is_cut_off(data: bytes, kind: str) -> bool:
 
 
 def _lacks_faces(mesh: trimesh.Trimesh, data: bytes, kind: str) -> bool:
-    """OBJ has no end mark: a cut leaves an open surface, and listed vertices that no face uses."""
+    """OBJ has no end mark: a cut leaves an open surface, with unused vertices or an unfinished last line."""
     if kind != ".obj":
         return len(mesh.faces) < _stated_faces(data, kind)
-    used = np.count_nonzero(mesh.referenced_vertices)
-    return used < 0.95 * data.count(b"\nv ") and not mesh.copy().process().is_watertight
+    unused = np.count_nonzero(mesh.referenced_vertices) < 0.95 * data.count(b"\nv ")
+    last = data[-4096:].rpartition(b"\n")[2].split()
+    if not unused and last[:1] != [b"f"]:
+        return False
+    whole = mesh.copy()
+    whole.merge_vertices(merge_tex=True, merge_norm=True)
+    last_is_loose = len(last) < 4 or (whole.face_adjacency == len(whole.faces) - 1).sum() < 3
+    return not whole.is_watertight and bool(unused or last_is_loose)
 
 
 def guess_unit(moving: trimesh.Trimesh | None, fixed: trimesh.Trimesh | None) -> str:

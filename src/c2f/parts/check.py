@@ -9,6 +9,7 @@ from c2f.parts.direction import SEATED, SUNK
 from c2f.parts.fit import Fit, turns
 from c2f.parts.grasp import MARGIN, Flanks, obstacle
 from c2f.parts.rays import Rays
+from c2f.parts.repair import open_length
 from c2f.parts.sections import Sections
 from c2f.parts.task import Task
 from c2f.parts.view import Sight, Viewer
@@ -59,6 +60,9 @@ def check_task(task: Task, hand_from_camera: Array) -> Verdict:
     else:
         verdict.clearance_mm, verdict.depth_mm = round(fit.clearance * 1000, 3), round(fit.depth * 1000, 2)
         _check_fit(task, fit, verdict)
+    for name, mesh in (("moving", task.moving), ("fixed", task.fixed)):
+        if (length := open_length(mesh)) > 0.001:
+            verdict.warnings.append(f"The {name} mesh has {length * 1000:.0f} mm of open edges. Is the export whole?")
     _check_grasp(task, fit.fixed, hand_from_camera, verdict)
     _check_view(task, hand_from_camera, verdict)
     return verdict
@@ -101,7 +105,7 @@ def _check_grasp(task: Task, fixed: Sections, hand_from_camera: Array, verdict: 
 
 
 def _check_view(task: Task, hand_from_camera: Array, verdict: Verdict) -> None:
-    viewer = Viewer(task.moving, task.fixed, task.depth)
+    viewer = Viewer(task.moving, task.fixed, task.depth, reach=0.05)
 
     def worst(gripper: bool) -> Sight:
         yaws = turns(task.symmetry.fit, 4) - task.twist

@@ -167,7 +167,7 @@ def _sides(*footprints: Outline) -> list[float]:
 def _grasped(task: Task, hand_from_camera: Array) -> Task:
     """The task with the best grasp, turned so that the camera looks from +x."""
     moving, fixed = Sections(task.moving), Sections(task.fixed)
-    rays, viewer = Rays(task.moving), Viewer(task.moving, task.fixed, task.depth)
+    rays, viewer = Rays(task.moving), Viewer(task.moving, task.fixed, task.depth, reach=0.015)
     footprint = moving.below(moving.top)
     head = moving.above(moving.top - 0.003).convex_hull.centroid.coords[0]
     reason = "No two opposite faces give the fingers 3 mm to hold"

@@ -37,6 +37,12 @@ def simplified(mesh: trimesh.Trimesh, tolerance: float) -> trimesh.Trimesh:
     return out
 
 
+def open_length(mesh: trimesh.Trimesh) -> float:
+    """The length of the rims of all holes in a surface."""
+    ends = mesh.vertices[_open_edges(np.asarray(mesh.faces))]
+    return float(np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1).sum())
+
+
 def _groups(count: int, a: Array, b: Array) -> Array:
     """A label for each of ``count`` things, shared by those that the pairs (a, b) link."""
     return connected_components(coo_array((np.ones(len(a), bool), (a, b)), (count, count)), directed=False)[1]

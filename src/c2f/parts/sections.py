@@ -2,6 +2,7 @@
 
 from functools import cache, cached_property
 from itertools import accumulate
+from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -10,7 +11,7 @@ from scipy.spatial import KDTree
 
 from c2f.geometry.pose import Array
 
-Outline = shapely.Geometry  # Any number of polygons in the xy plane.
+Outline: TypeAlias = shapely.Geometry  # Any number of polygons in the xy plane.
 EPS = 1e-6  # Metres. Detail under this is noise.
 SIDE = 2e-5  # Sections are taken this far off a flat face, which no real mesh has quite flat.
 GRID = 1e-8  # Sections are snapped to this, so that their ends meet.

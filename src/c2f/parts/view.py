@@ -13,11 +13,10 @@ from c2f.parts.task import Task
 MOVING, FIXED = range(2)
 NEAR_ENTRY = (0.008, 0.02)  # Heights over the entry at which the view counts.
 SAMPLES = 1500
-ACTIVE = 0.015  # Surface within this of where the parts meet is what the fine stage steers by.
 
 
 class Sight(NamedTuple):
-    """How many pixels show each part's surface near the entry."""
+    """How many pixels show each part."""
 
     moving: float
     fixed: float
@@ -39,15 +38,15 @@ def render(rays: Rays, world_from_camera: Array, camera: Pinhole) -> tuple[Array
 
 
 class Viewer:
-    """Judges views of one pair, for any grasp and from any side."""
+    """Judges views of one pair, for any grasp and from any side, by the surface within ``reach`` of the entry."""
 
-    def __init__(self, moving: trimesh.Trimesh, fixed: trimesh.Trimesh, depth: float) -> None:
+    def __init__(self, moving: trimesh.Trimesh, fixed: trimesh.Trimesh, depth: float, reach: float) -> None:
         self._depth = depth
         self._rays = Rays(moving), Rays(fixed)
-        low, high = moving.bounds + np.array([[-ACTIVE], [ACTIVE]])
+        low, high = moving.bounds + np.array([[-reach], [reach]])
         self._patches = (
-            self._patch(moving, low, (*high[:2], 2 * ACTIVE)),
-            self._patch(fixed, (*low[:2], depth - ACTIVE), (*high[:2], depth + ACTIVE)),
+            self._patch(moving, low, (*high[:2], 2 * reach)),
+            self._patch(fixed, (*low[:2], depth - reach), (*high[:2], depth + reach)),
         )
 
     @staticmethod
