@@ -54,7 +54,7 @@ class GraphNode(Node):
         self.ready = True
         self.waiting = False  # For another node's answer to a tick.
         self._pulse = self.create_publisher(Pulse, names.PULSE, 20)
-        self._turned = time.monotonic()
+        self._last_turn, self._turned = 0.0, time.monotonic()
         self.every(BEAT, self._turn)
 
     def option(self, name: str, default: T) -> T:
@@ -76,8 +76,13 @@ class GraphNode(Node):
                 busy = self.waiting or stuck > 2 * BEAT
                 self._pulse.publish(Pulse(node=self.get_name(), process=os.getpid(), ready=self.ready, busy=busy))
 
+    @property
+    def just_stalled(self) -> bool:
+        """Whether this node has just come out of a stall of its own."""
+        return max(self._last_turn, time.monotonic() - self._turned) > 2 * BEAT
+
     def _turn(self) -> None:
-        self._turned = time.monotonic()
+        self._last_turn, self._turned = time.monotonic() - self._turned, time.monotonic()
 
 
 def run(make_node: Callable[[], GraphNode]) -> None:
@@ -99,6 +104,7 @@ def run(make_node: Callable[[], GraphNode]) -> None:
             stop.set()
             node.close()
             pulse.join()
+            node.destroy_node()
     except C2FError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_SETUP)

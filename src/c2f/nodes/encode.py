@@ -6,11 +6,12 @@ Every number goes through ``float``: rclpy checks no field, and sends an int or 
 import array
 from collections.abc import Callable
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from c2f_msgs.action import RunStage
 from c2f_msgs.msg import ArmCommand, ArmState, SimReading, StageReport
 from geometry_msgs.msg import Point, Pose, Quaternion, Transform, TransformStamped, Twist, Vector3
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from c2f.control import signals
@@ -129,6 +130,25 @@ def image(pixels: Array, header: Header) -> Image:
     height, width = pixels.shape[:2]
     data = array.array("B", pixels.tobytes())
     return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
+
+
+def cloud(camera: Pinhole, rgb: Array, depth_mm: Array, header: Header, stride: int = 4) -> PointCloud2:
+    """A coloured cloud of every few pixels that have depth."""
+    rows, columns = (stride * index for index in np.nonzero(depth_mm[::stride, ::stride]))
+    points = np.zeros((len(rows), 4), "<f4")
+    points[:, :3] = camera.lift(np.stack([columns, rows], axis=1), depth_mm[rows, columns] / 1000)
+    points.view(np.uint8)[:, 12:15] = rgb[rows, columns, ::-1]
+    keys = enumerate(("x", "y", "z", "rgb"))
+    return PointCloud2(
+        header=header,
+        height=1,
+        width=len(points),
+        fields=[PointField(name=key, offset=4 * i, datatype=PointField.FLOAT32, count=1) for i, key in keys],
+        point_step=16,
+        row_step=points.nbytes,
+        data=array.array("B", points.tobytes()),
+        is_dense=True,
+    )
 
 
 def camera_info(camera: Pinhole, header: Header, baseline: float = 0.0) -> CameraInfo:

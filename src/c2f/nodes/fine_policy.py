@@ -1,7 +1,7 @@
 """The fine policy node: steers the held part into its seat by what the camera sees."""
 
 from c2f.nodes.base import run
-from c2f.nodes.stage_node import SeeingStageNode
+from c2f.nodes.seeing_node import SeeingStageNode
 
 if __name__ == "__main__":
     run(lambda: SeeingStageNode("fine"))

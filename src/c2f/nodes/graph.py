@@ -61,7 +61,7 @@ def node_list(options: Options) -> list[NodeSpec]:
             raise C2FError("'hardware' goes with neither 'played' nor 'settings': the cell file holds the settings.")
         from c2f.nodes.hardware_graph import hardware_nodes  # It builds on this module.
 
-        nodes = hardware_nodes(Path(options.hardware).expanduser())
+        nodes = hardware_nodes(Path(options.hardware).expanduser(), options.patience)
     else:
         path = options.settings and Path(options.settings).expanduser().resolve()
         load_arm(_settings(path).arm)

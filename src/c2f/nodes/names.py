@@ -16,10 +16,12 @@ STATUS = "/c2f/status"
 PULSE = "/c2f/pulse"
 
 DEBUG_IMAGE = "/c2f/debug/image"
+DEBUG_CLOUD = "/c2f/debug/cloud"
 MARKERS = "/c2f/debug/markers"
 
 SIM_READING = "/c2f/sim/reading"
 SIM_DRIVE = "/c2f/sim/drive"
+SIM_TRUTH = "/c2f/sim/truth"
 SIM_LOAD = "/c2f/sim/load"
 SIM_EXPOSE = "/c2f/sim/expose"
 

@@ -54,13 +54,14 @@ class RemoteStages:
     def start(self, name: StageName, goal: StageGoal) -> RemoteJob:
         """See `Stages`."""
         job = self.jobs[name] = RemoteJob(next(self._runs), self._node.clock.now())
-        if self._clients[name].server_is_ready():
+        alive = self._barrier.pulses.silence(names.STAGE_NODES[name]) < self._node.patience
+        if alive and self._clients[name].server_is_ready():
             sent = self._clients[name].send_goal_async(
                 encode.stage_goal(goal, job.run, self._node.clock.stamp(job.started))
             )
             sent.add_done_callback(partial(self._on_accepted, name, job))
         else:
-            message = f"The {names.STAGE_NODES[name]} node is not running."
+            message = f"The {names.STAGE_NODES[name]} node has died or hangs."
             job.report = Report(job.started, Phase.IDLE, outcome=Outcome.FAULT, message=message)
         return job
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from c2f_msgs.msg import SimDrive, SimReading, Status
+from c2f_msgs.msg import SimDrive, SimReading, SimTruth, Status
 from c2f_msgs.srv import Expose, LoadTask
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
@@ -34,6 +34,7 @@ class SimulatorNode(GraphNode):
         self._epoch = float(math.ceil(time.monotonic()))  # So that time goes on forwards after a restart.
         self._untouched, self._fresh, self._goal_runs = True, True, False
         self._answered = self._driven = -math.inf
+        self._command = self._cell.read().velocities
         self._next_tick = 0.0
         self._fault = "none"
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -42,6 +43,7 @@ class SimulatorNode(GraphNode):
         self._barrier = Barrier(self, absent=(names.BRIDGE,))
         self._camera = sim_camera.CameraTopics(self)
         self._readings = self.create_publisher(SimReading, names.SIM_READING, 10)
+        self._truths = self.create_publisher(SimTruth, names.SIM_TRUTH, 100)
         self._time = self.create_publisher(Clock, "/clock", 1)
         self.create_subscription(SimDrive, names.SIM_DRIVE, self._on_drive, 10)
         self.create_subscription(Status, names.STATUS, self._on_status, STREAM)
@@ -56,7 +58,8 @@ class SimulatorNode(GraphNode):
         self._timer.cancel()
         began, cell = time.monotonic(), self._cell
         if self.clock.now() - self._driven >= COMMAND_TIMEOUT:
-            cell.send(np.zeros_like(cell.read().velocities))
+            self._command = np.zeros_like(cell.read().velocities)
+        cell.send(self._command)
         if not self._fresh:
             cell.step()
         self._fresh = False
@@ -64,7 +67,13 @@ class SimulatorNode(GraphNode):
         self.clock.advance(stamp)
         self._time.publish(Clock(clock=stamp))
         self._camera.offer(cell.take_frame(), self._epoch, self._fault)
-        idle = not self._goal_runs and abs(reading.velocities).max() < 1e-3 and not reading.gripper_busy
+        speed = float(abs(reading.velocities).max())
+        if self._truths.get_subscription_count():
+            pose, commanded = cell.truth.fixed_from_moving, float(abs(self._command).max())
+            truth = SimTruth(stamp=stamp, seated=cell.truth.seated, commanded=commanded, speed=speed)
+            truth.gap, truth.force = math.nan if pose is None else float(pose[2, 3]), float(cell.truth.force)
+            self._truths.publish(truth)
+        idle = not self._goal_runs and speed < 1e-3 and not reading.gripper_busy
         self._next_tick = began + (IDLE_PERIOD if idle else TICK)
         if self._fault == "nan":
             reading = replace(reading, force=reading.force * np.nan)
@@ -81,8 +90,7 @@ class SimulatorNode(GraphNode):
         if self._answered > self.clock.now() - COMMAND_TIMEOUT or self.waiting:
             self._untouched &= not (any(msg.velocities) or any(close != self._holding for close in msg.close))
             if len(msg.velocities):
-                self._driven = self._answered
-                self._cell.send(np.array(msg.velocities))
+                self._driven, self._command = self._answered, np.array(msg.velocities)
             for close in msg.close:
                 self._cell.grip(close)
         self._barrier.heard(names.BRIDGE)

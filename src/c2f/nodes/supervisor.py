@@ -14,6 +14,7 @@ from c2f.control.goal import Feedback, Goal, Result
 from c2f.control.stage import Outcome
 from c2f.control.supervisor import Supervisor
 from c2f.nodes import decode, encode, names
+from c2f.nodes.arm_watch import ArmWatch
 from c2f.nodes.base import BEAT, STREAM, GraphNode, run
 from c2f.nodes.identity import identify
 from c2f.nodes.lockstep import Barrier
@@ -23,7 +24,6 @@ from c2f.nodes.views import Views
 
 FEEDBACK_PERIOD = 0.05
 STARTUP = 6  # A goal waits this many times the patience for nodes that are still starting.
-BRIDGE_SILENCE = 0.25  # On hardware, where the bridge has long stopped the arm by then, if it lives.
 
 
 @dataclass
@@ -48,9 +48,10 @@ class SupervisorNode(GraphNode):
         self._pulses = self._barrier.pulses
         self._stages = RemoteStages(self, self._barrier)
         self._supervisor = Supervisor(self.settings, self._stages)
-        self._views = Views(self, self._pulses)
+        self._watch = ArmWatch(self, self._pulses)
+        self._views = Views(self, self._pulses, self._watch.feeders)
         self._active: _Active | None = None
-        self._silence = np.inf  # Seconds without an arm state.
+        self._moving = False
         self._last_task = ""
         self._recorded = self.option("recorded", False)  # Then no goal starts before the recorder has.
         self._commands = self.create_publisher(ArmCommand, names.ARM_COMMAND, 10)
@@ -84,7 +85,11 @@ class SupervisorNode(GraphNode):
     def _on_state(self, msg: ArmState) -> None:
         self._barrier.release()
         self.clock.advance(msg.header.stamp)
-        self._silence, state = 0.0, decode.arm_state(msg, self.clock.seconds)
+        state = decode.arm_state(msg, self.clock.seconds)
+        skipped = self._watch.on_state(state.stamp)
+        # On hardware, loading a task or planning may take a while, and does no harm while the arm stands.
+        if skipped and self._supervisor.busy and (self._moving or self.timing != "real"):
+            self._abandon(skipped)
         self._barrier.hold(partial(self._stages.behind, state.stamp), partial(self._tick, state, msg))
 
     def _tick(self, state: signals.ArmState, msg: ArmState) -> None:
@@ -95,9 +100,10 @@ class SupervisorNode(GraphNode):
             self._supervisor.cancel()
             active.status.cancelling = True
             self._announce(active.status, msg)
-        command = encode.command(self._supervisor.tick(state, now), self.clock.stamp)
-        command.stamp = msg.header.stamp  # A command is as old as the state that it answers.
-        self._barrier.hold(self._owing, partial(self._commands.publish, command))
+        command = self._supervisor.tick(state, now)
+        answer, self._moving = encode.command(command), bool(command.twist.any())
+        answer.stamp = msg.header.stamp  # A command is as old as the state that it answers.
+        self._barrier.hold(self._owing, partial(self._commands.publish, answer))
         if active and active.started is not None:
             if self._supervisor.result:
                 self._end(self._supervisor.result, msg)
@@ -117,7 +123,7 @@ class SupervisorNode(GraphNode):
             missing.add(names.RECORDER)
         if self._load and not (self._load.service_is_ready() and self._pulses.ready(names.SIMULATOR)):
             missing.add(names.SIMULATOR)
-        elif self.timing != "bag" and (self._silence > self.patience or not self._commands.get_subscription_count()):
+        elif self.timing != "bag" and (self._watch.fault or not self._commands.get_subscription_count()):
             missing.add(names.BRIDGE)
         return sorted(missing)
 
@@ -152,9 +158,8 @@ class SupervisorNode(GraphNode):
         active.served.handle.publish_feedback(out)
 
     def _on_beat(self) -> None:
-        active, feeders = self._active, (names.SIMULATOR, names.BRIDGE) if self.lockstep else ()
-        if not (self.waiting or (feeders and self._pulses.busy(names.SIMULATOR) and self._pulses.ready(names.BRIDGE))):
-            self._silence += BEAT
+        self._watch.on_beat()
+        active = self._active
         if active is None:
             return
         if active.started is None:
@@ -164,9 +169,8 @@ class SupervisorNode(GraphNode):
             elif active.waited > STARTUP * self.patience:
                 late = " or ".join(self._missing() or [names.BRIDGE])
                 self._abandon(f"The {late} node is not running, or gets no arm state. See its log.")
-        elif self._silence > (BRIDGE_SILENCE if self.timing == "real" else self.patience):
-            silent = max(feeders, key=self._pulses.silence, default=names.BRIDGE)
-            self._abandon(f"{names.ARM_STATE} has fallen silent: the {silent} node has died or hangs.")
+        elif self._watch.fault:
+            self._abandon(self._watch.fault)
 
     def _abandon(self, message: str) -> None:
         """End the goal on a fault of the graph, of which the supervisor itself sees nothing."""

@@ -36,7 +36,8 @@ COLORS = {
 class Views:
     """Told of each tick, and of the goal through `status`."""
 
-    def __init__(self, node: GraphNode, pulses: Pulses) -> None:
+    def __init__(self, node: GraphNode, pulses: Pulses, feeders: tuple[str, ...]) -> None:
+        self._watched = (*feeders, *names.STAGE_NODES.values())
         self._node, self._pulses, self._arm = node, pulses, load_arm(node.settings.arm)
         self.status = Status()
         self._state: ArmState | None = None
@@ -106,8 +107,7 @@ class Views:
             pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
             rows.append(DiagnosticStatus(level=level, name=f"c2f: {name}", message=message, values=pairs))
 
-        feeders = {"lockstep": (names.SIMULATOR, names.BRIDGE), "real": (names.BRIDGE,), "bag": ()}[self._node.timing]
-        for name in (*feeders, *names.STAGE_NODES.values()):
+        for name in self._watched:
             if self._pulses.silence(name) > self._node.patience:
                 add(name, error, "silent")
             else:
