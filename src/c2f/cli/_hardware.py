@@ -20,15 +20,8 @@ def open_arm(cell: Hardware, passive: bool) -> Iterator[Sawyer | ServoArm]:
         return
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     try:
-        import rclpy
-        from rclpy.signals import SignalHandlerOptions
-
-        from c2f.nodes.servo_link import ServoLink
+        from c2f.nodes.servo_link import standalone
     except ImportError as error:
         raise C2FError(f"A Servo arm needs ROS 2 with MoveIt ({error}). Source its setup.bash first.") from None
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        with closing(ServoLink(cell, passive)) as link:
-            yield link.driver
-    finally:
-        rclpy.shutdown()
+    with standalone(cell, passive) as driver:
+        yield driver

@@ -17,7 +17,7 @@ from c2f.geometry.pose import Array, invert
 from c2f.settings import MOUNT
 
 WALL, PAD, STRUT = 6.0, 6.0, 12.0
-BAND = (16.0, 31.0)  # The clamp's extent along z: under the tool plate, and out of the camera's sight.
+BAND = (16.0, 30.0)  # The clamp's extent along z: under the tool plate, and out of the camera's sight.
 PINCH = 1.5  # Left between saddle and bar, so that the bolts press on the body.
 M4, TRIPOD = 4.4, 6.6
 CAMERA_BACK, CAMERA_TOP = -10.2, 25.0  # From the tripod screw.
@@ -45,7 +45,7 @@ def wrist_mount(body_x: float, body_y: float) -> tuple[Manifold, Manifold]:
     """The bracket and its bar, in place on a gripper body of this size."""
     x, y, (top, bottom) = body_x / 2, body_y / 2 + 0.3, BAND
     ear, on_camera = y + WALL + 12, hand_from_screw()[:3]
-    front, behind = max(x + WALL, 39.0), CAMERA_BACK - 10
+    front, behind = max(x + WALL, 40.0), CAMERA_BACK - 10
     saddle = box((-x + PINCH, -y - WALL, top), (front, y + WALL, bottom))
     saddle += box((-x + PINCH, -ear, top), (-x + PINCH + WALL, ear, bottom))
     bar = box((-x - WALL, -ear, top), (-x, ear, bottom))
@@ -56,7 +56,7 @@ def wrist_mount(body_x: float, body_y: float) -> tuple[Manifold, Manifold]:
         head = box((behind, side, CAMERA_TOP + 0.5), (CAMERA_BACK, side + STRUT, CAMERA_TOP + 12)).transform(on_camera)
         near, far = head.bounding_box()[1::3]
         knee = box((KNEE[0][0], near, KNEE[0][1]), (KNEE[1][0], far, KNEE[1][1]))
-        foot = box((front - 5, near, top + 1), (front - 1, far, bottom - 1))
+        foot = box((front - 4, near, top + 1), (front - 1, far, bottom - 1))
         bracket += rail + (head + knee).hull() + (knee + foot).hull()
     bracket -= box((-x - 1, -y, -1), (x, y, bottom + 1))
     bracket -= (_rod(TRIPOD) ^ box((-9, -9, -PAD - 1), (9, 9, 1))).transform(on_camera)

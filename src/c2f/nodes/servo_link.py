@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 import rclpy
@@ -14,6 +15,7 @@ from moveit_msgs.srv import ServoCommandType
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data as any_publisher
+from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -98,3 +100,14 @@ class ServoLink:
             return self.driver.on_gripper(None)
         ending = answer.result().get_result_async()
         ending.add_done_callback(lambda done: self.driver.on_gripper(done.result().result.stalled))
+
+
+@contextmanager
+def standalone(cell: Hardware, passive: bool) -> Iterator[ServoArm]:
+    """The driver, for a process that is no node of the graph."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with closing(ServoLink(cell, passive)) as link:
+            yield link.driver
+    finally:
+        rclpy.shutdown()

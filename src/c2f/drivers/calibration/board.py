@@ -62,7 +62,7 @@ def find_corners(frame: Frame) -> Corners | None:
     pixels, ids, _, _ = cv2.aruco.CharucoDetector(_board()).detectBoard(grey)
     if ids is None or len(ids) < LEAST_CORNERS:
         return None
-    points = np.array(_board().getChessboardCorners(), float)[ids.ravel()]
+    points = np.array(_board().getChessboardCorners(), float)[ids.ravel().astype(int)]
     pixels = pixels.reshape(-1, 2).astype(float)
     matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
     solved, turn, shift = cv2.solvePnP(points, pixels, matrix, np.zeros(5))

@@ -124,17 +124,17 @@ class Node:
             with link, suppress(OSError):
                 tcpros.write_header(link, {"error": str(error)})
 
-    def _request_topic(self, caller: str, topic: str, protocols: list[list[str]]) -> list[Any]:
+    def _request_topic(self, caller: Any, topic: Any, protocols: Any) -> list[Any]:
         if topic not in self._publishers or not any(protocol[:1] == ["TCPROS"] for protocol in protocols):
             return [0, f"{self.name} does not publish {topic} over those protocols", []]
         return [1, "", ["TCPROS", self.address, self._listener.getsockname()[1]]]
 
-    def _publisher_update(self, caller: str, topic: str, publishers: list[str]) -> list[Any]:
+    def _publisher_update(self, caller: Any, topic: Any, publishers: Any) -> list[Any]:
         if topic in self._subscribers and not self._closed.is_set():
             self._subscribers[topic].update(publishers)
         return [1, "", 0]
 
-    def _shutdown(self, caller: str, reason: str = "") -> list[Any]:
+    def _shutdown(self, caller: Any, reason: Any = "") -> list[Any]:
         self.evicted = reason or f"asked by {caller}"
         for publisher in self._publishers.values():
             publisher.close()
