@@ -45,7 +45,8 @@ class Surface:
     def shows(self, camera_from_part: Array, points: Array) -> Array:
         """Whether the part leaves each of its own (n, 3) points in the camera's sight."""
         points = apply(camera_from_part, points)
-        return self.model.cast(camera_from_part, points / points[:, 2:])[0] > points[:, 2] - 0.0007
+        z, _, gripper = self.model.cast(camera_from_part, points / points[:, 2:])
+        return gripper | (z > points[:, 2] - 0.0007)
 
     def seen(self, camera_from_part: Array, count: int) -> tuple[Array, Array]:
         """Those of the first ``count`` samples that face the camera and that the part does not hide, with normals."""
@@ -82,5 +83,5 @@ def fixed_surface(task: Task) -> Surface:
 
 @lru_cache(maxsize=4)
 def moving_surface(task: Task) -> Surface:
-    """The moving part, which the fingers partly hide."""
+    """The moving part."""
     return _sample(task.moving, part_models(task)[1])

@@ -41,7 +41,7 @@ class Duels:
         champion, depth = self._champion, self._by_depth(rival)
         if abs(depth) > DECISIVE or min(len(champion.edges[0]), len(rival.edges[0])) < 20:
             return depth
-        usual = 0.6 * max(champion.support, rival.support)
+        usual = 0.6 * max(champion.edges[1].mean(), rival.edges[1].mean())
         mine, theirs = _edge_votes(champion, rival, usual), _edge_votes(rival, champion, usual)
         return float(0.7 * (depth + (mine[0] - theirs[0]) / (0.3 * np.sqrt(mine[1] + theirs[1] + 2))))
 

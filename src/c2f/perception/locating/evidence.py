@@ -65,7 +65,7 @@ class Candidate:
     @cached_property
     def tolerance(self) -> float:
         """How far from the surface a true reading may lie."""
-        return 0.0005 + 1.6 * depth_noise(float(self.centre[2]))
+        return min(0.0005 + 1.6 * depth_noise(float(self.centre[2])), 0.0045)
 
     def distances(self, points: Array) -> Array:
         """From camera-frame points to the part."""
@@ -145,8 +145,28 @@ class Candidate:
 
     @cached_property
     def support(self) -> float:
-        """The share of the outline that the colour image shows."""
-        return float(self.edges[1].mean()) if len(self.edges[1]) >= 20 else 0.0
+        """The share of the outline that the colour image shows, beyond what a misplaced outline would get."""
+        if len(self.edges[1]) < 20:
+            return 0.0
+        pixels, normals = self.outline[::3].project(self.shot.picture.camera, self.camera_from_part)
+        astray = pixels + np.random.default_rng(0).uniform(-12, 12, pixels.shape)
+        chance = min(float(self.shot.picture.support(astray, normals).mean()), 0.9)
+        return max(0.0, (float(self.edges[1].mean()) - chance) / (1 - chance))
+
+    @cached_property
+    def footing(self) -> float:
+        """The share of the readings just around the part's foot that lie on the table; 1 if there are few."""
+        low, high = self.surface.bounds + np.array([[-0.008], [0.008]])
+        around = np.exp(2j * np.pi * np.arange(48) / 48)
+        ring = np.column_stack([around.real, around.imag])
+        ring = (low + high)[:2] / 2 + ring / np.abs(ring).max(axis=1, keepdims=True) * (high - low)[:2] / 2
+        points = apply(self.camera_from_part, np.column_stack([ring, np.full(48, self.surface.bounds[0, 2])]))
+        z = np.nan_to_num(self.shot.depth.behind(points))
+        read = (points * (z / points[:, 2])[:, None])[z > 0]
+        read = read[self.distances(read) > self.tolerance]
+        if self.shot.held is not None:
+            read = read[~self.shot.held.contains(read)]
+        return float((np.abs(self.shot.heights(read)) < 1.5 * self.tolerance).mean()) if len(read) >= 8 else 1.0
 
     @cached_property
     def depth_score(self) -> float:

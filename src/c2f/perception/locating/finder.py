@@ -16,7 +16,8 @@ from c2f.perception.locating.scan import scan
 from c2f.perception.locating.search import search
 from c2f.perception.surface import fixed_surface
 
-CLEAR_SCORE = 0.6  # Over this, no better pose is looked for.
+CLOSE, FARTHEST_SURE = 0.35, 0.8  # Metres from the camera.
+CLEAR_SCORE = 0.55  # Over this, no better pose is looked for.
 MIN_LEAD = 2.0  # Sigmas over each look-alike turn.
 
 
@@ -27,6 +28,23 @@ class Finding:
     candidate: Candidate
     confidence: float
     doubt: str
+
+
+def _plausible(candidate: Candidate) -> bool:
+    """Far away, depth is so rough that much fits it."""
+    return candidate.score > (0.2 if candidate.centre[2] < FARTHEST_SURE else 0.6) and candidate.footing > 0.25
+
+
+def _apart(a: Candidate, b: Candidate) -> bool:
+    return bool(np.linalg.norm(a.centre - b.centre) > 0.5 * np.ptp(a.surface.bounds, axis=0)[:2].max())
+
+
+def weigh(findings: list[Finding]) -> Finding:
+    """The first of findings in falling confidence, put in doubt if one somewhere else is nearly as good."""
+    best = findings[0]
+    if any(f.confidence > 0.85 * best.confidence and _apart(f.candidate, best.candidate) for f in findings):
+        return Finding(best.candidate, best.confidence / 2, "two things look like the part")
+    return best
 
 
 class Finder:
@@ -110,25 +128,21 @@ class Finder:
     def _by_colour(self, shot: Shot) -> list[Candidate]:
         rough = self._distinct(shot, scan(self.surface, self.symmetry.fixed, shot), 12)
         fitted = sorted((self.fit(c, 0.004, True)[0] for c in rough if c.misfit < 0.6), key=lambda c: -c.score)
-        return [c for c in (self.fit(c, 0.004, True)[0] for c in fitted[:3]) if c.support > 0.45 and c.misfit < 0.4]
+        return [c for c in (self.fit(c, 0.004, True)[0] for c in fitted[:3]) if c.support > 0.35 and c.misfit < 0.4]
 
     def find(self, shot: Shot, start: Array | None = None) -> Finding | None:
         """Look at ``start`` (a ``camera_from_part``), then all over in depth, then in colour, until a pose is clear."""
         candidates = [] if start is None else self._by_depth(shot, [self.upright(shot, start)], 0.02)
         if not any(c.score > CLEAR_SCORE and c.misfit < 0.1 for c in candidates):
             candidates += self._by_depth(shot, self._rough_poses(shot), 0.006)
-        if not any(c.score > CLEAR_SCORE or c.depth_score > 0.8 for c in candidates):
+        if not any(c.depth_score > 0.8 or c.depth_score > 0.55 and c.support > 0.45 for c in candidates):
             candidates += self._by_colour(shot)
-        candidates = sorted((c for c in candidates if c.score > 0.22), key=lambda c: -c.score)
+        candidates = sorted(filter(_plausible, candidates), key=lambda c: -c.score)
         if not candidates:
             return None
-        apart = 0.5 * float(np.ptp(self.surface.bounds, axis=0)[:2].max())
-        elsewhere = [c for c in candidates if np.linalg.norm(c.centre - candidates[0].centre) > apart]
+        elsewhere = [c for c in candidates if _apart(c, candidates[0])]
         places = [candidates[0], *(c for c in elsewhere[:1] if c.score > 0.7 * candidates[0].score)]
-        best, *others = sorted((self.judge(c) for c in places), key=lambda f: -f.confidence)
-        if others and others[0].confidence > 0.85 * best.confidence:
-            return Finding(best.candidate, best.confidence / 2, "two things look like the part")
-        return best
+        return weigh(sorted((self.judge(c) for c in places), key=lambda f: -f.confidence))
 
     def _rivals(self, best: Candidate) -> list[tuple[float, Candidate]]:
         """Each look-alike turn with the lead over it, least first. The closest get a fit of their own."""
@@ -151,10 +165,13 @@ class Finder:
             start = rivals[0][1]
         lead = min((lead for lead, rival in rivals if not self._fits_alike(best, rival)), default=np.inf)
         sigmas = np.sqrt(np.diag(covariance))
-        by_depth = best.found > 0.3 and best.support > 0.25 or best.found > 0.6 and best.misfit < 0.08
+        by_depth = best.found > 0.3 and best.support > 0.25 or best.found > 0.6 and best.misfit < 0.12
+        by_colour = best.support > 0.55 and best.centre[2] < CLOSE and len(best.edges[1]) >= 80
         doubts = {
+            "it is too far from the camera": best.centre[2] > FARTHEST_SURE,
+            "it does not stand clear on a plane": best.footing < 0.5,
             "depth fits the part poorly": best.misfit > 0.15,
-            "too little of the part shows": not by_depth and best.support < 0.65,
+            "too little of the part shows": not by_depth and not by_colour,
             "the part looks much the same when turned": lead < MIN_LEAD,
             "the view does not fix the part's pose": sigmas[:2].max() > 0.0015
             or (self.symmetry.fit != 0 and sigmas[5] > np.radians(1.7)),

@@ -10,9 +10,10 @@ from c2f.geometry.pose import Array, apply, invert
 from c2f.perception.icp import Term, soft
 from c2f.perception.surface import Surface
 
-OFFSETS = np.arange(-6, 6.01, 0.5)  # Pixels across an edge at which the image is read.
+OFFSETS = np.arange(-5.5, 5.6, 0.5, dtype=np.float32)  # Pixels across an edge at which the image is read.
 INDEPENDENT_EDGE_POINTS = 40
 EDGE_NOISE_PX = 0.5
+GRAINY = 0.2  # Noise against brightness.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Outline:
     points: Array
     directions: Array
 
-    def __getitem__(self, keep: Array) -> "Outline":
+    def __getitem__(self, keep: Array | slice) -> "Outline":
         return Outline(self.points[keep], self.directions[keep])
 
     def project(self, camera: Pinhole, camera_from_part: Array) -> tuple[Array, Array]:
@@ -54,10 +55,28 @@ class Picture:
     def __init__(self, camera: Pinhole, rgb: Array) -> None:
         self.camera = camera
         self.rgb = rgb
-        self._image = cv2.GaussianBlur(rgb.astype(np.float32), (3, 3), 0.6)
-        # What a flat patch gives: the sensor's noise and the table's grain.
-        steps = np.diff(self._image[::12], axis=1)
-        self.floor = 0.8 + 1.5 * float(np.median(np.linalg.norm(steps[:, ::3], axis=2)))
+        # A dim, grainy image is smoothed more, and read over a longer stretch of each edge.
+        rows = rgb[::16].astype(np.float32)
+        grainy = np.abs(np.diff(rows, 2, axis=1)).mean() > GRAINY * rows.mean()
+        self.blur = 1.2 if grainy else 0.6
+        self._along = np.array([-3.6, -1.8, 0, 1.8, 3.6] if grainy else [-1.5, 0, 1.5], np.float32)[:, None, None]
+        self._image = cv2.GaussianBlur(rgb.astype(np.float32), (7, 7) if grainy else (3, 3), self.blur)
+        # The slope that an edge must beat: that of the sensor's noise and of the table's grain.
+        rng = np.random.default_rng(0)
+        anywhere, turns = rng.uniform(0, rgb.shape[1::-1], (200, 2)), rng.uniform(0, np.pi, 200)
+        self.floor = 0.7 + 2.2 * float(
+            np.median(self._slopes(anywhere, np.column_stack([np.cos(turns), np.sin(turns)])))
+        )
+
+    def _slopes(self, pixels: Array, normals: Array) -> Array:
+        """(n, len(OFFSETS) - 2): the change of colour over one pixel, along each normal."""
+        normals = normals.astype(np.float32)
+        centres = pixels.astype(np.float32) + self._along * (normals[:, ::-1] * np.array([1, -1], np.float32))
+        x, y = ((centres[..., i, None] + normals[:, i, None] * OFFSETS).reshape(-1, len(OFFSETS)) for i in (0, 1))
+        lines = cv2.remap(self._image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        profile = lines.reshape(len(self._along), len(pixels), -1, 3).mean(axis=0)
+        change = profile[:, 2:] - profile[:, :-2]
+        return np.sqrt(np.einsum("ijk,ijk->ij", change, change))
 
     def holds(self, pixels: Array) -> Array:
         """Whether each pixel is far enough inside the image to be read across."""
@@ -67,21 +86,10 @@ class Picture:
         """For each pixel: how far along its normal the likeliest edge lies, and how clear that is, from 0 to 1."""
         if len(pixels) == 0:
             return np.empty(0), np.empty(0)
-        line = pixels[:, None] + OFFSETS[:, None] * normals[:, None]
-        aside = (normals[:, ::-1] * (1, -1))[:, None]
-        profile = np.mean(
-            [
-                cv2.remap(self._image, *np.moveaxis((line + k * aside).astype(np.float32), 2, 0), cv2.INTER_LINEAR,
-                          borderMode=cv2.BORDER_REPLICATE)
-                for k in (-1.5, 0, 1.5)
-            ],
-            axis=0,
-        )  # fmt: skip
-        change = profile[:, 2:] - profile[:, :-2]
-        slope = np.sqrt(np.einsum("ijk,ijk->ij", change, change))
+        slope = self._slopes(pixels, normals)
         left, middle, right = slope[:, :-2], slope[:, 1:-1], slope[:, 2:]
         peaks = (middle >= left) & (middle > right)
-        clarity = peaks * middle**2 / (middle**2 + (1.5 * self.floor) ** 2)
+        clarity = peaks * middle**2 / (middle**2 + self.floor**2)
         best = (clarity * middle**0.25 * soft(OFFSETS[2:-2], 1.5 * reach)).argmax(axis=1)
         at = np.arange(len(pixels)), best
         shift = 0.25 * (left[at] - right[at]) / np.minimum(left[at] - 2 * middle[at] + right[at], -1e-6)

@@ -27,10 +27,10 @@ def _direction_maps(picture: Picture, cell: int) -> Array:
     shrink = max(cell // 2, 1)
     height, width = (n // cell * cell for n in picture.rgb.shape[:2])
     image = cv2.resize(picture.rgb[:height, :width], None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-    image = cv2.GaussianBlur(image.astype(np.float32), (5, 5), 0.8)
+    image = cv2.GaussianBlur(image.astype(np.float32), (7, 7), 0.2 + picture.blur / shrink)
     dx, dy = (cv2.Sobel(image, -1, *order, scale=0.125) for order in ((1, 0), (0, 1)))
     xx, yy, xy = (cv2.transform(a * b, np.ones((1, 3), np.float32)) for a, b in ((dx, dx), (dy, dy), (dx, dy)))
-    scale = 1 / (xx + yy + np.float32(picture.floor**2))
+    scale = 1 / (xx + yy + np.float32(0.5 * picture.floor**2))
     size = width // cell, height // cell
     cos, sin = (cv2.resize(m * scale, size, interpolation=cv2.INTER_AREA) for m in (xx - yy, 2 * xy))
     maps = []

@@ -6,7 +6,7 @@ from c2f.geometry.pose import Array
 from c2f.parts.task import Task
 from c2f.perception.cloud import Depth, find_plane, frame_on
 from c2f.perception.locating.evidence import Candidate, Shot
-from c2f.perception.locating.finder import Finder, Finding
+from c2f.perception.locating.finder import Finder, Finding, weigh
 from c2f.perception.locating.outline import Picture
 from c2f.perception.locating.scan import scan
 
@@ -28,7 +28,7 @@ def _planes(depth: Depth) -> list[Array]:
 
 def _significance(candidate: Candidate) -> float:
     """Small outlines fit by chance more often than long ones."""
-    return (candidate.support - 0.35) * len(candidate.edges[1]) ** 0.5
+    return (candidate.support - 0.25) * len(candidate.edges[1]) ** 0.5
 
 
 def _without_depth(finder: Finder, depth: Depth, picture: Picture) -> Finding | None:
@@ -42,7 +42,7 @@ def _without_depth(finder: Finder, depth: Depth, picture: Picture) -> Finding | 
             rough += [Candidate(shot, finder.surface, p) for p in scan(finder.surface, finder.symmetry.fixed, shot)[:3]]
     for keep in (30, 8, 1):
         rough = sorted((finder.fit(c, 0.01, True)[0] for c in rough), key=_significance, reverse=True)[:keep]
-    if not rough or rough[0].support < 0.6:
+    if not rough or rough[0].support < 0.45:
         return None
     found = finder.judge(rough[0])
     return Finding(found.candidate, found.confidence, "with no depth, the pose rests on edges alone")
@@ -55,4 +55,5 @@ def locate_in_photo(task: Task, rgb: Array, depth: Depth) -> Finding | None:
     if not planes:
         return _without_depth(finder, depth, picture)
     findings = [finder.find(Shot(depth, picture, frame_on(p), table_sigma=0.003, tilt_sigma=0.02)) for p in planes]
-    return max(filter(None, findings), key=lambda finding: finding.confidence, default=None)
+    ranked = sorted(filter(None, findings), key=lambda finding: -finding.confidence)
+    return weigh(ranked) if ranked else None
