@@ -22,12 +22,13 @@ from c2f.perception.tracking.state import (
 )
 
 POINT_SIGMA_PX, CROWDED_SIGMA_PX = 0.15, 1.5
+CROWDED_GAIN = 4.0
 LEAN_SIGMA_PX = 2.0
 SUPPORT_PX = 0.7  # An image edge this near a model point supports it.
 SCATTER_GAIN = 2.0  # The fit itself hides about half of the groups' variance.
 FACET_SINE = 0.12
 DEPTH_SIGMA = 0.006  # Times the range squared: what one independent reading is worth.
-DEPTH_READINGS = 12  # The depth's noise is smooth, so a part gives at most this many independent ones.
+DEPTH_READINGS = 24  # The depth's noise is smooth, so a part gives at most this many independent ones.
 
 
 class Evidence(NamedTuple):
@@ -90,7 +91,7 @@ class _Edges:
         rows, gradients = image_rows(state, sight, part, outline.points, outline.normals)
         rows[:, SWELL.start + part] = np.einsum("ni,ni->n", gradients, outline.outward)
         columns = EDGES.start + part * GROUPS + outline.groups
-        rows[np.arange(len(rows)), columns] = 1
+        rows[np.arange(len(rows)), columns] = np.where(outline.crowded, CROWDED_GAIN, 1)
         shift = sum(rows[:, s] @ state.values[s] for s in (READOUT, SWELL, EDGES))
         pixels = sight.pixels(part, outline.points)
         return cls(outline, pixels, rows, picture.crossings(pixels, outline.normals), np.asarray(shift), columns)
@@ -100,7 +101,9 @@ class _Edges:
         self.rows[:, BLOOM] = 0
         residuals = self.found.offsets - self.shift[:, None] + self.found.contrasts * state.values[BLOOM]
         misses = residuals - (self.rows @ change)[:, None] + self.found.contrasts * change[BLOOM]
-        misses += (state.values + change)[self.columns, None]  # Judge by geometry, or a group would excuse itself.
+        misses += (self.rows[:, EDGES] @ (state.values + change)[EDGES])[
+            :, None
+        ]  # Judge by geometry, or a group would excuse itself.
         pick = np.arange(len(misses)), np.abs(misses).argmin(axis=1)
         self.rows[:, BLOOM.start] = -self.found.contrasts[pick]
         noise = self.found.sigmas[pick] ** 2
@@ -128,11 +131,13 @@ def _depth_rows(state: State, sight: Sight, picture: Picture, part: int) -> tupl
     points, normals, read = patches.points[read > 0], patches.normals[read > 0], read[read > 0]
     seen = apply(sight.poses[part], points)
     depth = seen[:, 2]
-    slant = np.einsum("ni,ni->n", normals @ sight.poses[part][:3, :3].T, seen) / depth
+    camera, facing = sight.camera, normals @ sight.poses[part][:3, :3].T
+    slant = np.einsum("ni,ni->n", facing, seen) / depth
     rows = _pose_rows(state, sight.models[part], part, points, normals / slant[:, None])
     rows[:, DEPTH.start], rows[:, DEPTH.start + 1 + part] = depth, 1
+    slope = facing[:, :2] / slant[:, None]  # Another lens puts another spot of the face under the pixel.
+    rows[:, LENS] = np.column_stack([(slope * seen[:, :2]).sum(axis=1), slope * depth[:, None] / camera.fx])
     if part == FIXED:
-        camera = sight.camera
         rows[:, READOUT.start] = rows[:, SWAY] @ state.twist * camera.fy * seen[:, 1] / depth / camera.height
     expected = depth + sum(rows[:, s] @ state.values[s] for s in (READOUT, DEPTH))
     return rows, read - expected, DEPTH_SIGMA * depth**2 / np.abs(slant)

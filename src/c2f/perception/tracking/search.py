@@ -13,6 +13,7 @@ from c2f.perception.tracking.sight import Outline, Sight
 from c2f.perception.tracking.state import SIZE, State
 
 SEARCH_SIGMAS = 3.2
+PRIOR_WEIGHT = 0.01  # Votes lost for each squared sigma from the expected pose.
 STARTS = 5
 VOTERS = 160
 
@@ -54,10 +55,12 @@ def outline_votes(sight: Sight, picture: Picture, part: int, outline: Outline, r
     return picture.votes(sight.pixels(part, points), normals, reach)
 
 
-def merit(result: Fit, part: int) -> float:
+def _merit(prior: State, result: Fit, part: int) -> float:
     """Ranks rival fits of one part."""
-    evidence = result.evidence[part]
-    return evidence.support + 0.5 * (0.5 if evidence.depth is None else evidence.depth)
+    evidence, rows = result.evidence[part], prior.seen_jacobian(part)
+    step = rows @ result.change
+    surprise = step @ np.linalg.solve(rows @ prior.covariance @ rows.T, step)
+    return evidence.support + 0.5 * (0.5 if evidence.depth is None else evidence.depth) - 0.005 * surprise
 
 
 def _starts(state: State, sight: Sight, picture: Picture, part: int) -> list[Array]:
@@ -65,18 +68,19 @@ def _starts(state: State, sight: Sight, picture: Picture, part: int) -> list[Arr
     model, shifts = sight.models[part], Shifts(state, sight, part)
     points, normals = voters(sight.outline(part))
     reach = int(min(MOST_SHIFT_PX, SEARCH_SIGMAS * shifts.sigma + 2))
-    penalty = 0.01 * shifts.surprise(reach)
+    penalty = PRIOR_WEIGHT * shifts.surprise(reach)
     by_state = state.seen_jacobian(part)
     spread = by_state @ state.covariance @ by_state.T
     centre = apply(sight.poses[part], model.centre)
     ray = centre @ sight.poses[part][:3, :3] / np.linalg.norm(centre)
     ranges = np.sqrt(ray @ spread[:3, :3] @ ray) * np.array([0, -1.3, 1.3])
-    yaws = [0.0] if model.round else np.sqrt(spread[5, 5]) * np.array([0, -0.9, 0.9, -1.8, 1.8])
+    yaws = [0.0] if model.round else np.sqrt(spread[5, 5]) * np.array([0, -0.7, 0.7, -1.4, 1.4])
 
     found = []
     for further, yaw in product(ranges, yaws):
         step = np.r_[further * ray + np.cross(model.centre, (0, 0, yaw)), 0, 0, yaw]
         votes = picture.votes(sight.pixels(part, apply(pose(step[:3], step[3:]), points)), normals, reach) - penalty
+        votes -= PRIOR_WEIGHT * yaw**2 / spread[5, 5]
         tops = np.argwhere(votes == cv2.dilate(votes, np.ones((5, 5), np.uint8)))
         scores = votes[tuple(tops.T)]
         found += [(scores[i], tops[i, ::-1] - reach, step) for i in np.argsort(-scores)[:STARTS]]
@@ -101,4 +105,4 @@ def search(state: State, models: tuple[PartModel, PartModel], picture: Picture, 
             result = fit(state, change, models, picture, {part: outline}, gates, use_depth=True)
             change = result.change
         rivals.append(result)
-    return max(rivals, key=lambda rival: merit(rival, part))
+    return max(rivals, key=lambda rival: _merit(state, rival, part))

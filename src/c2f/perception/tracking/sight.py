@@ -13,6 +13,7 @@ FIXED, MOVING, NEITHER = 0, 1, 2
 SPACING_PX = 4.0
 MOST_POINTS = 360  # A part, before the hidden ones go.
 CLEAR_PX = 3.0  # An edge with another one nearer than this is crowded: their blurs overlap.
+FOOT = 0.0003
 DEPTH_GRID = 26
 
 
@@ -97,6 +98,8 @@ class Sight:
         offsets = np.array([-CLEAR_PX, -0.3, 0.3, CLEAR_PX])[:, None, None]
         hits = self.cast(pixels[keep] + offsets * normals)
         crowded = ~(hits.smooth(1, 0, 2 * size) & hits.smooth(2, 3, 2 * size))
+        if part == FIXED:  # Where it meets the table there is a shadow, and maybe a gap.
+            crowded |= edge.points[keep, 2] < self.models[part].corners[:, 2].min() + FOOT
         faint = (hits.owner[1:3] == part).all(axis=0) & (np.einsum("ni,ni->n", *hits.normals[1:3]) > 0.95)
         real = ~hits.smooth(1, 2, size) | (hits.owner[1] == part) & ~faint
         keep = keep[real]

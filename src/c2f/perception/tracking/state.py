@@ -40,7 +40,8 @@ GRASP_SIGMA = (0.0015, 0.0015, 0.0015, 0.007, 0.007, 0.025)
 MOUNT_SIGMA = (0.002, 0.002, 0.002, 0.011, 0.011, 0.011)
 BLOOM_SIGMA_PX = 0.3
 SWELL_SIGMA = 6e-5
-DEPTH_SIGMAS = (0.012, 1.5e-4, 1.5e-4)
+DEPTH_SIGMAS = (0.012, 1.2e-4, 1.2e-4)
+LENS_SIGMAS = (0.003, 1.2, 1.2)
 SLIP_LOAD = 15.0
 
 
@@ -72,7 +73,7 @@ class State:
         fixed, moving = invert(sighting.base_from_hand @ mount) @ base_from_fixed, invert(mount) @ hand_from_moving
         sigma = np.zeros(SIZE)
         sigma[FIXED_POSE], sigma[MOVING_POSE], sigma[MOUNT] = FIXED_SIGMA, GRASP_SIGMA, MOUNT_SIGMA
-        sigma[CLOCK], sigma[READOUT], sigma[LENS] = STAMP_SIGMA, 0.02, (0.003, 1.2, 1.2)
+        sigma[CLOCK], sigma[READOUT], sigma[LENS] = STAMP_SIGMA, 0.02, LENS_SIGMAS
         sigma[BLOOM], sigma[SWELL], sigma[DEPTH], sigma[EDGES] = (
             BLOOM_SIGMA_PX,
             SWELL_SIGMA,

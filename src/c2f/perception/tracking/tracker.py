@@ -8,7 +8,7 @@ from c2f.perception.belief import Belief, Estimator, Sighting
 from c2f.perception.tracking.fit import Evidence, Fit, fit, sight_of
 from c2f.perception.tracking.image import MOST_SHIFT_PX, Picture
 from c2f.perception.tracking.model import part_models
-from c2f.perception.tracking.search import SEARCH_SIGMAS, Shifts, outline_votes, peak, search
+from c2f.perception.tracking.search import PRIOR_WEIGHT, SEARCH_SIGMAS, Shifts, outline_votes, peak, search
 from c2f.perception.tracking.sight import FIXED, MOVING
 from c2f.perception.tracking.state import SIZE, State
 from c2f.settings import Settings
@@ -22,6 +22,8 @@ STEP_GATES = (2.5, 1.2, 0.7)
 NUDGE_REACH = 0.009
 NUDGE_SIGMA = (0.004, 0.004, 0.002, 0.005, 0.005, 0.03)
 DEPTH_EVERY_S = 0.09
+# The filter takes its groups of edges as independent, and its CAD as nearly true. Measured errors ask for this more.
+MARGIN, FLOOR = np.repeat([1.15, 1.8], 3), np.repeat([3e-5, 3e-4], 3)
 PATIENCE = 3  # Bad frames in a row after which the next one is searched.
 
 
@@ -91,7 +93,7 @@ class Tracker:
         start = np.zeros(SIZE)
         if shifts.sigma > 1.2:
             votes = outline_votes(sight, picture, FIXED, outlines[FIXED], reach)
-            start = shifts.change(peak(votes - 0.01 * shifts.surprise(reach))[1])
+            start = shifts.change(peak(votes - PRIOR_WEIGHT * shifts.surprise(reach))[1])
         use_depth = abs(frame.stamp - self._depth_stamp) > DEPTH_EVERY_S
         if use_depth:
             self._depth_stamp = frame.stamp
@@ -119,7 +121,7 @@ class Tracker:
     def _belief(self, result: Fit) -> Belief:
         state = result.state
         fixed, moving, mount = state.poses
-        covariance = state.relative(seen=False)[1]
+        covariance = state.relative(seen=False)[1] * np.outer(MARGIN, MARGIN) + np.diag(np.square(FLOOR))
         if self._task.symmetry.fit == 0:
             covariance[5, :] = covariance[:, 5] = 0
             covariance[5, 5] = 1e-10
