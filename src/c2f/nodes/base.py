@@ -104,6 +104,7 @@ def run(make_node: Callable[[], GraphNode]) -> None:
             stop.set()
             node.close()
             pulse.join()
+            executor.shutdown()
             node.destroy_node()
     except C2FError as error:
         print(f"Error: {error}", file=sys.stderr)
