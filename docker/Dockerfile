@@ -17,7 +17,7 @@ COPY . .
 RUN python3 -m venv --system-site-packages $VIRTUAL_ENV \
     && pip install --no-cache-dir "numpy<2" . hypothesis psutil pytest \
     && rm -rf build \
-    && source /opt/ros/jazzy/setup.bash \
+    && . /opt/ros/jazzy/setup.sh \
     && colcon build \
     && rm -rf build log
 

@@ -16,6 +16,7 @@ def command(task: str, method: str, seed: int, condition: str, record: str, out:
     """Insert one part through the simulated ROS 2 graph. Exits 0 only if it is seated."""
     import os
     import signal
+    import sys
     from typing import Any
 
     from c2f.bench import animation, report
@@ -35,7 +36,7 @@ def command(task: str, method: str, seed: int, condition: str, record: str, out:
     def show(feedback: Any) -> None:
         new_phase = not watch.feedback or feedback.phase != watch.feedback[-1].phase
         line = watch.note(feedback)
-        if click.get_text_stream("stdout").isatty():
+        if sys.stdout.isatty():
             click.echo(("\n" if new_phase and len(watch.times) > 1 else "\r") + line, nl=False)
         elif new_phase:
             click.echo(line)

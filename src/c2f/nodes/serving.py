@@ -28,6 +28,7 @@ class Served:
         else:
             self.handle.abort()
         self._result.set_result(result)
+        assert self._node.executor
         self._node.executor.wake()
 
     async def _wait(self, _: ServerGoalHandle) -> Any:
