@@ -123,6 +123,7 @@ def test_a_damaged_checkpoint_is_named(samples, tmp_path):
 def test_train_resumes_after_a_kill_and_its_model_comes_first(tmp_path):
     folder = shutil.copytree(BUILTIN_DIR / "screw_2.5mm", tmp_path / "my scréw")
     arguments = ["train", str(folder), "--samples", "12", "--steps", "2", "--batch", "2", "--seed", "7"]
+    arguments += ["--report", str(tmp_path / "report.html")]
     with subprocess.Popen([sys.executable, "-m", "c2f", *arguments], stderr=subprocess.DEVNULL) as first:
         while not list(folder.glob(".model.training/*/whole-*.npz")):
             assert first.poll() is None
@@ -133,6 +134,7 @@ def test_train_resumes_after_a_kill_and_its_model_comes_first(tmp_path):
     second = subprocess.run([sys.executable, "-m", "c2f", *arguments], capture_output=True, text=True, check=True)
     assert " 0/12 " not in second.stderr and " 12/12 " in second.stderr
     assert not (folder / ".model.training").exists()
+    assert "Loss of the policy" in (tmp_path / "report.html").read_text()
     model = load_model(load_task(folder))
     assert (model.card.seed, model.card.spent.samples, model.card.spent.steps) == (7, 12, 2)
     step = model.step(np.zeros((FINE_SIZE, FINE_SIZE, 3), "uint8"))

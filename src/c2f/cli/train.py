@@ -5,11 +5,31 @@ import os
 import shlex
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from c2f.cli._report import leave, report_options
 from c2f.errors import C2FError
 from c2f.learning.budget import BATCH, DEFAULT_MINUTES, MAX_SAMPLES, Budget
+
+if TYPE_CHECKING:
+    from c2f.learning.train import Trained
+    from c2f.parts.task import Task
+
+
+def _write_report(path: Path, task: "Task", folder: Path, trained: "Trained") -> None:
+    from c2f.bench.report import write_training
+    from c2f.perception.model import read_model
+    from c2f.perception.overlay import draw
+
+    model, card = read_model(task, folder), trained.card
+    facts = {"Command": card.command, **{key.capitalize(): str(value) for key, value in card.spent}}
+    for name, network in (("Policy", card.policy), ("Initialiser", card.guess)):
+        facts[f"{name}, on held-out images"] = ", ".join(f"{key} {value:g}" for key, value in network.errors.items())
+    curves = {f"Loss of the {name}": tuple(zip(*points, strict=True)) for name, points in trained.losses.items()}
+    frames = [draw(crop.repeat(3, 0).repeat(3, 1), 3 * model.step(crop).keypoints + 1) for crop in trained.examples]
+    write_training(path, task.name, facts, curves, frames)  # type: ignore[arg-type]
 
 
 @click.command("train")
@@ -23,6 +43,7 @@ from c2f.learning.budget import BATCH, DEFAULT_MINUTES, MAX_SAMPLES, Budget
 @click.option("--also", multiple=True, metavar="TASK", help="Serve this task too; it may differ in clearance alone.")
 @click.option("--settings", type=click.Path(path_type=Path), help="Your cell's settings, for its camera mount.")
 @click.option("--out", type=click.Path(path_type=Path), help="The model's folder.  [default: TASK/model]")
+@report_options
 def command(
     task: str,
     minutes: float | None,
@@ -34,6 +55,8 @@ def command(
     also: tuple[str, ...],
     settings: Path | None,
     out: Path | None,
+    report: Path | None,
+    no_report: bool,
 ) -> None:
     """Train a task's networks in simulation. After a kill, the same command resumes."""
     started = time.monotonic()
@@ -46,11 +69,11 @@ def command(
     else:
         raise click.UsageError("Give either --minutes, or both --samples and --steps.")
 
+    from c2f.drivers.hardware import load_any_settings
     from c2f.parts.task import load_task
     from c2f.perception.card import MODEL_FOLDER
-    from c2f.settings import load_settings
 
-    cell = load_settings(settings)
+    cell = load_any_settings(settings)
     tasks = [load_task(name, cell.task_dirs) for name in (task, *also)]
     # By default torch's threads spin while they wait, which is ten times slower once anything else wants a core.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
@@ -63,10 +86,12 @@ def command(
     for option, value in (*(("--also", name) for name in also), ("--settings", settings), ("--out", out)):
         words += [option, str(value)] if value else []
     folder = out or tasks[0].folder / MODEL_FOLDER
-    card = train(Recipe(tasks, cell, budget, seed, device), folder, shlex.join(words), started)
-    spent, errors = card.spent, card.policy.errors
+    trained = train(Recipe(tasks, cell, budget, seed, device), folder, shlex.join(words), started)
+    spent, errors = trained.card.spent, trained.card.policy.errors
     click.echo(f"Wrote {folder}: {spent.samples} samples, {spent.steps} steps, {spent.minutes:g} minutes.")
     click.echo(
         f"Median sideways error near the entry, on held-out images: {errors['sideways_mm']:.2f} mm, and "
         f"{errors['touching_mm']:.2f} mm once touching. The clearance is {tasks[0].file.clearance_mm:g} mm."
     )
+    if not no_report:
+        leave(_write_report, report or Path("out", f"train-{tasks[0].name}.html"), tasks[0], folder, trained)

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from c2f.errors import C2FError
-from c2f.geometry.pose import quaternion
+from c2f.geometry.pose import Array, quaternion
 from c2f.learning import expert
 from c2f.learning.budget import Budget, Clock
 from c2f.learning.dataset import Kind, Workshop, cores, read_samples
@@ -31,6 +32,15 @@ GUESS_SHARE = 0.2  # The initialisation network gets this many samples and steps
 # The shares of a time budget by which each phase ends. The fine network's training takes the rest.
 FINE_DRAWN, WHOLE_DRAWN, GUESS_TRAINED = 0.2, 0.28, 0.45
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.04, 2000
+EXAMPLES = 12
+
+
+class Trained(NamedTuple):
+    """How a run went."""
+
+    card: Card
+    losses: dict[str, list[tuple[int, float]]]  # Of each network, by step.
+    examples: Array  # Held-out crops.
 
 
 @dataclass(frozen=True)
@@ -87,7 +97,8 @@ class _Run:
     def __init__(self, recipe: Recipe, work: Path, started: float) -> None:
         self.recipe, self.work, self.clock = recipe, work, Clock(work / "clock.json", started)
         self.limit = 60 * (recipe.budget.minutes or math.inf)
-        self.samples = self.steps = 0  # Of the network taught last.
+        self.losses: dict[str, list[tuple[int, float]]] = {}
+        self.samples, self.steps, self.examples = 0, 0, np.empty(0)  # Of the network taught last.
 
     def draw(self) -> None:
         recipe = self.recipe
@@ -104,7 +115,9 @@ class _Run:
         samples = {key: values[cut:] for key, values in stored.items()}
         lesson = self._lesson(kind, samples).to(recipe.device)
         trainer = Trainer(lesson, samples, recipe.seed, recipe.budget.batch, self.work / f"{kind}.pt", self.clock)
-        trainer.run(f"Training the {'policy' if kind == 'fine' else 'initialiser'}", steps, deadline)
+        name = "policy" if kind == "fine" else "initialiser"
+        trainer.run(f"Training the {name}", steps, deadline)
+        self.losses[name], self.examples = trainer.losses, stored["image"][: min(cut, EXAMPLES)].cpu().numpy().copy()
         self.samples, self.steps, trained = count, trainer.step, self.clock.seconds
         with torch.no_grad():
             errors = lesson.review({key: values[:cut] for key, values in stored.items()})
@@ -119,7 +132,7 @@ class _Run:
         return PolicyLesson(samples, looking_at(expert.eye(task, self.recipe.settings), np.zeros(3))[:3, :3].T)
 
 
-def train(recipe: Recipe, out: Path, command: str, started: float | None = None) -> Card:
+def train(recipe: Recipe, out: Path, command: str, started: float | None = None) -> Trained:
     """Train a model into the folder ``out``, or resume that. The budget counts from ``started`` (`time.monotonic`)."""
     recipe.check()
     task, budget, out = recipe.tasks[0], recipe.budget, out.resolve()
@@ -147,4 +160,4 @@ def train(recipe: Recipe, out: Path, command: str, started: float | None = None)
             guess=guess_entry,
         )
         write_model(out, card, policy, guess)
-    return card
+    return Trained(card, run.losses, run.examples[:, expert.MARGIN : -expert.MARGIN, expert.MARGIN : -expert.MARGIN])

@@ -56,7 +56,7 @@ class Trainer:
                 now = self._clock.seconds
                 timed = before + (1 - before) * (now - start) / max(deadline - start, 1e-6)
                 self._progress = min(1.0, self.step / steps if steps else timed)
-                if self.step % 20 == 0:
+                if self.step % 20 == 0 or self._progress == 1:
                     self.losses.append((self.step, loss.item()))
                     bar.set_postfix_str(f"step {self.step}, loss {loss.item():.3f}", refresh=False)
                 bar.update(100 * self._progress - bar.n)

@@ -4,6 +4,7 @@ So a model serves any lens and resolution, and a mount that is turned a little.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -58,35 +59,35 @@ class Crop:
 
     def color(self, frame: Frame) -> Array:
         """(h, w, 3) uint8. Black where the real camera does not see."""
-        window = self._window(frame.camera)
-        size = self.lens.width, self.lens.height
         # Sampled at about the frame's own pitch, then averaged, so nothing aliases.
         factor = max(OVERSAMPLING, round(frame.camera.fx / self.lens.fx))
-        large = self.lens.resized(factor * size[0], factor * size[1])
-        image = self._warp(frame.color(window), frame.camera.cropped(window), large, cv2.INTER_LINEAR)
-        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        size = factor * self.lens.width, factor * self.lens.height
+        window, homography = _mapping(self, frame.camera, size)
+        image = cv2.warpPerspective(
+            frame.color(window), homography, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        )
+        return cv2.resize(image, (self.lens.width, self.lens.height), interpolation=cv2.INTER_AREA)
 
     def depth(self, frame: Frame) -> Array | None:
         """(DEPTH_SIZE, DEPTH_SIZE) z along the crop's axis, 0 where there is no reading; None with no depth."""
-        window = self._window(frame.camera)
+        size = DEPTH_SIZE, DEPTH_SIZE
+        window, homography = _mapping(self, frame.camera, size)
         depth = frame.depth(window)
         if depth is None:
             return None
-        small = self.lens.resized(DEPTH_SIZE, DEPTH_SIZE)
-        pixels = np.moveaxis(np.indices((DEPTH_SIZE, DEPTH_SIZE))[::-1], 0, -1)
-        slant = apply(self.camera_from_crop, small.lift(pixels, np.ones(pixels.shape[:2])))[..., 2]
-        return self._warp(depth, frame.camera.cropped(window), small, cv2.INTER_NEAREST) / slant
+        slant = np.tensordot(homography[2, 1::-1], np.indices(size), 1) + homography[2, 2]  # The real z, per crop's z.
+        return cv2.warpPerspective(depth, homography, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP) / slant
 
-    def _window(self, camera: Pinhole) -> Window:
-        right, bottom = self.lens.width - 0.5, self.lens.height - 0.5
-        corners = self.to_frame(np.array([(-0.5, -0.5), (right, -0.5), (-0.5, bottom), (right, bottom)]), camera)
-        low, high = corners.min(axis=0), corners.max(axis=0)
-        return camera.window_around((low + high) / 2, *(int(side) + 4 for side in high - low))
 
-    def _warp(self, image: Array, source: Pinhole, lens: Pinhole, interpolation: int) -> Array:
-        homography = _matrix(source) @ self.camera_from_crop[:3, :3] @ np.linalg.inv(_matrix(lens))
-        flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(image, homography, (lens.width, lens.height), flags=flags)
+@lru_cache(maxsize=8)
+def _mapping(crop: Crop, camera: Pinhole, size: tuple[int, int]) -> tuple[Window, Array]:
+    """The window of the real image that a crop needs, and the homography to it from the crop at this size."""
+    right, bottom = crop.lens.width - 0.5, crop.lens.height - 0.5
+    corners = crop.to_frame(np.array([(-0.5, -0.5), (right, -0.5), (-0.5, bottom), (right, bottom)]), camera)
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    window = camera.window_around((low + high) / 2, *(int(side) + 4 for side in high - low))
+    to_rays = np.linalg.inv(_matrix(crop.lens.resized(*size)))
+    return window, _matrix(camera.cropped(window)) @ crop.camera_from_crop[:3, :3] @ to_rays
 
 
 # The initialisation network's view: all that a D435 sees, in as many pixels as 128 x 128.
