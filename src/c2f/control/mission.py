@@ -15,7 +15,7 @@ from c2f.control.stages import prepare
 from c2f.control.way_out import Script, WayOut
 from c2f.errors import C2FError
 from c2f.geometry.kinematics import load_arm
-from c2f.geometry.pose import Array, invert, levelled, lifted, step_between, yaw_of
+from c2f.geometry.pose import Array, invert, levelled, lifted, pose, step_between, yaw_of
 from c2f.parts.task import Task
 from c2f.settings import Method, Settings
 
@@ -23,6 +23,8 @@ MAX_REPORT_AGE = 0.09
 MAX_START_TIME = 10.0  # A stage may have a large mesh to prepare.
 GRIPPER_TIME = 5.0
 CLOSER_LOOK = 0.03  # From the bottleneck.
+CLOSER_LOOKS = 0.0, np.pi / 2, -np.pi, -np.pi / 2  # The hand's turn before each.
+SIDESTEP = 0.08
 _NODES = {"locate": "pose estimator", "move": "coarse planner", "fine": "fine policy"}
 _RETRIED = Outcome.LOST, Outcome.JAMMED
 _STILL = np.zeros(6)
@@ -104,17 +106,28 @@ class Mission:
         raise Stop(Outcome.SEATED, f"Seated: the camera measures a gap of {max(0.0, gap) * 1000:.1f} mm.")
 
     def _find(self, task: Task, near: Array | None) -> Generator[Array, None, Array]:
+        """Locate the fixed part, from more places if one is not enough."""
         report = yield from self._run("locate", Phase.LOCATE, np.eye(4) if near is None else near)
-        if report.outcome == Outcome.NOT_FOUND and near is not None:
+        if near is not None and report.outcome == Outcome.NOT_FOUND:
             yield from self._home()
             return (yield from self._find(task, None))
-        guess = report.base_from_fixed
-        if report.outcome == Outcome.NOT_FOUND and guess is not None and not self._goal.dry_run:
-            # From a little higher and further back, the held part hides nothing.
-            view = self._bottleneck(task, guess, any_yaw=True)
-            view[:3, 3] += CLOSER_LOOK * ((0, 0, 1) - view[:3, 0])
-            _expect((yield from self._run("move", Phase.APPROACH, view)))
-            report = yield from self._run("locate", Phase.LOCATE, guess)
+        turns, stepped_aside = list(CLOSER_LOOKS), False
+        while report.outcome == Outcome.NOT_FOUND and not self._goal.dry_run:
+            guess = report.base_from_fixed
+            if guess is not None and turns:
+                # From a little higher and further back, the held part hides nothing. A key may face away.
+                view = self._bottleneck(task, guess, any_yaw=True) @ lifted(0, turns.pop(0))
+                view[:3, 3] += CLOSER_LOOK * ((0, 0, 1) - view[:3, 0])
+            elif guess is None and not stepped_aside and len(turns) == len(CLOSER_LOOKS):
+                # A small part may lie in the gripper's depth shadow.
+                view, stepped_aside = self._state().base_from_hand @ pose((0, SIDESTEP, 0)), True
+            else:
+                break
+            if trespass(self._settings, task, view)[0] > 0:
+                continue
+            if (move := (yield from self._run("move", Phase.APPROACH, view))).outcome != Outcome.UNREACHABLE:
+                _expect(move)
+                report = yield from self._run("locate", Phase.LOCATE, np.eye(4) if guess is None else guess)
         _expect(report)
         if report.base_from_fixed is None:
             raise Stop(Outcome.FAULT, "The pose estimator ended with no pose.")
@@ -206,10 +219,10 @@ class Mission:
         if distance > 0:
             raise Stop(Outcome.UNREACHABLE, f"The move would {what}. Move the fixed part, or check the settings.")
 
-    def _start(self, name: StageName, pose: Array) -> None:
+    def _start(self, name: StageName, target: Array) -> None:
         if name == "move":
-            self._check_bounds(pose)
-        self._jobs[name] = self._stages.start(name, replace(self._stage_goal, pose=pose)), self._state().stamp
+            self._check_bounds(target)
+        self._jobs[name] = self._stages.start(name, replace(self._stage_goal, pose=target)), self._state().stamp
 
     def _report(self, name: StageName) -> Report | None:
         """The stage's newest report. Raises `Stop` if it has fallen silent."""
@@ -221,9 +234,9 @@ class Mission:
             raise Stop(Outcome.FAULT, f"The {_NODES[name]} is silent. Check that its node runs.")
         return report
 
-    def _run(self, name: StageName, phase: Phase, pose: Array) -> Generator[Array, None, Report]:
+    def _run(self, name: StageName, phase: Phase, target: Array) -> Generator[Array, None, Report]:
         self.feedback = Feedback(phase)
-        self._start(name, pose)
+        self._start(name, target)
         while (report := self._report(name)) is None or report.outcome is None:
             yield self._follow(report, phase) if report else _STILL
         self._jobs.pop(name)[0].cancel()
