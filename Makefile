@@ -26,8 +26,9 @@ lint: setup-test
 setup:
 	@ci/install-packages $(RUN_PACKAGES)
 	@$(MAKE) --no-print-directory --silent .venv/.installed
+	@test -d install || echo "Building the workspace"
 	@. .venv/bin/activate && AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)" \
-		colcon --log-level error build --base-paths src ci/tf2_msgs --event-handlers status-
+		colcon build --base-paths src ci/tf2_msgs > .venv/build.log 2>&1 || { tail -n 40 .venv/build.log; exit 1; }
 
 setup-test: setup
 	@ci/install-packages $(TEST_PACKAGES)
