@@ -53,14 +53,15 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise C2FError(f"{path} is larger than the limit of {MAX_YAML_BYTES // 1024} KiB.")
-        data = YAML(typ="safe", pure=True).load(path.read_bytes())
+        # 'ros2 topic echo' ends its output with an empty document.
+        documents = [data for data in YAML(typ="safe", pure=True).load_all(path.read_bytes()) if data is not None]
     except OSError as error:
         raise C2FError(f"Cannot read {path}: {error.strerror}.") from None
     except (YAMLError, RecursionError, ValueError) as error:
         raise C2FError(f"{path} is not valid YAML: {error}") from None
-    if data is None:
-        raise C2FError(f"{path} is empty.")
-    return data
+    if len(documents) != 1:
+        raise C2FError(f"{path} holds {len(documents)} YAML documents; keep one." if documents else f"{path} is empty.")
+    return documents[0]
 
 
 def load_yaml(schema: type[S], path: Path) -> S:
