@@ -20,7 +20,7 @@ def window_over(camera: Pinhole, points: Array, margin: int = 0) -> Window | Non
     pixels = camera.project(points)
     x, y = np.maximum(np.floor(pixels.min(axis=0)) - margin, 0).astype(int).tolist()
     right, bottom = np.minimum(np.ceil(pixels.max(axis=0)) + margin + 1, (camera.width, camera.height)).tolist()
-    return Window(x, y, int(right) - x, int(bottom) - y) if right - x > 4 and bottom - y > 4 else None
+    return Window(x, y, int(right) - x, int(bottom) - y) if right - x > 16 and bottom - y > 16 else None
 
 
 def box_corners(bounds: Array, margin: float = 0.0) -> Array:
@@ -86,6 +86,14 @@ def find_plane(points: Array, tolerance: float, up: Array | None = None, tries: 
         votes[normals @ up < np.cos(np.radians(6))] = 0
     best = votes.argmax()
     return fit_plane(points, np.append(normals[best], offsets[best]), tolerance) if votes[best] >= 20 else None
+
+
+def find_table(points: Array, tolerance: float, up: Array) -> Array | None:
+    """The lowest large plane that is about level, for a wide part may show more of itself than of the table."""
+    plane = find_plane(points, tolerance, up, tries=80)
+    if plane is not None and (lower := points @ plane[:3] + plane[3] < -2 * tolerance).mean() > 0.15:
+        return find_plane(points[lower], tolerance, up, tries=80)
+    return plane
 
 
 def frame_on(plane: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from c2f.geometry.pose import Array, apply, invert, pose
 from c2f.parts.task import Task
-from c2f.perception.cloud import Depth, box_corners, depth_noise, find_plane, window_over
+from c2f.perception.cloud import Depth, box_corners, depth_noise, find_table, window_over
 from c2f.perception.frame import Frame
 from c2f.perception.held import Held
 from c2f.perception.icp import align, depth_term, prior_term, soft
@@ -36,16 +36,6 @@ class _Terrace(NamedTuple):
     height: float  # In the fixed part's frame, as fitted.
     residual: float  # How much higher depth puts it.
     sigma: float
-
-
-def _table(points: Array, camera_from_fixed: Array, foot: float) -> Array | None:
-    """The lowest large plane near where the fixed part should stand."""
-    up = camera_from_fixed[:3, 2]
-    points = points[np.abs(apply(invert(camera_from_fixed), points)[:, 2] - foot) < 0.03]
-    plane = find_plane(points, 0.0012, up, tries=60)
-    if plane is not None and (lower := points @ plane[:3] + plane[3] < -0.0025).mean() > 0.15:
-        return find_plane(points[lower], 0.0012, up, tries=60)
-    return plane
 
 
 def _levelled(camera_from_part: Array, up: Array) -> Array:
@@ -170,7 +160,9 @@ def measure_gap(
     if window is None or z is None:
         return None
     depth, foot = Depth(frame.camera.cropped(window), z), task.fixed.bounds[0, 2]
-    table = _table(depth.points(max(window.width, window.height) // 60 + 1), camera_from_fixed, foot)
+    points = depth.points(max(window.width, window.height) // 60 + 1)
+    low = np.abs(apply(invert(camera_from_fixed), points)[:, 2] - foot) < 0.03
+    table = find_table(points[low], 0.0012, camera_from_fixed[:3, 2])
     tilt_sigma, reach = 0.03, REACH
     if table is not None:
         camera_from_fixed = _levelled(camera_from_fixed, table[:3])

@@ -31,7 +31,7 @@ class Surface:
     def _voxels(self, points: Array) -> Array:
         shape = self.nearest.shape
         cells = ((points - (self.bounds[0] - MARGIN)) / self.voxel).astype(np.int32)
-        x, y, z = (np.clip(cells[..., i], 0, shape[i] - 1) for i in range(3))
+        x, y, z = (np.minimum(np.maximum(cells[..., i], 0), shape[i] - 1) for i in range(3))
         return (x * shape[1] + y) * shape[2] + z
 
     def match(self, points: Array) -> tuple[Array, Array, Array]:

@@ -7,18 +7,17 @@ from c2f.geometry.pose import Array, apply
 from c2f.perception.cloud import box_corners, depth_noise
 from c2f.perception.locating.evidence import Candidate
 
-RAYS = 2000
 READING_PIXELS = 14  # Depth's noise is alike over about this many.
-DECISIVE = 4.0
+DECISIVE = 5.0
 
 
 class Duels:
-    """One pose against each of its rivals."""
+    """One pose against each of its rivals, on about this many depth readings."""
 
-    def __init__(self, champion: Candidate) -> None:
+    def __init__(self, champion: Candidate, rays: int) -> None:
         self._champion, shot = champion, champion.shot
         corners = apply(champion.camera_from_part, box_corners(champion.surface.bounds, 0.002))
-        points = shot.depth.around(corners, RAYS)
+        points = shot.depth.around(corners, rays)
         self._z, self._rays = points[:, 2], points / points[:, 2:]
         pixels = np.ptp(shot.depth.camera.project(points), axis=0).prod() if len(points) else 1.0
         self._overlap = max(1, READING_PIXELS * len(points) / max(pixels, 1))
@@ -34,7 +33,8 @@ class Duels:
         differ = np.abs(other - self._expected) > 0.8 * noise
         mine, theirs = (np.minimum(((self._z - z)[differ] / (3 * noise)) ** 2, 1) for z in (self._expected, other))
         votes = theirs - mine
-        return float(votes.sum() / np.sqrt(self._overlap * (votes @ votes) + self._overlap**2))
+        spread = len(votes) * (votes.var() + 0.08) if len(votes) else 0.0
+        return float(votes.sum() / np.sqrt(self._overlap * (spread + 0.3 * self._overlap)))
 
     def lead_over(self, rival: Candidate) -> float:
         """By about how many sigmas the frame prefers the champion."""
@@ -43,7 +43,9 @@ class Duels:
             return depth
         usual = 0.6 * max(champion.edges[1].mean(), rival.edges[1].mean())
         mine, theirs = _edge_votes(champion, rival, usual), _edge_votes(rival, champion, usual)
-        return float(0.7 * (depth + (mine[0] - theirs[0]) / (0.3 * np.sqrt(mine[1] + theirs[1] + 2))))
+        cast = mine[1] + theirs[1]
+        colour = (mine[0] - theirs[0]) / (0.3 * np.sqrt(cast + 2))
+        return float((depth + colour) / np.sqrt(1 + cast / (cast + 2)))
 
 
 def _edge_votes(candidate: Candidate, rival: Candidate, usual: float) -> Array:

@@ -34,7 +34,7 @@ class Shot:
     @cached_property
     def _roughness(self) -> float:
         """The sigma of the table's readings, as heights, for each metre of distance."""
-        points = self.depth.points(self.depth.camera.width // 60)
+        points = self.depth.points(self.depth.camera.width // 60 + 1)
         heights = np.abs(self.heights(points))
         near = heights < 0.008
         return 1.48 * float(np.median(heights[near] / points[near, 2])) if near.any() else 0.0

@@ -1,12 +1,14 @@
 """Finds the part in a photo that comes with no arm pose, so that the table must be found too."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from c2f.geometry.pose import Array
 from c2f.parts.task import Task
-from c2f.perception.cloud import Depth, find_plane, frame_on
+from c2f.perception.cloud import Depth, find_plane, fit_plane, frame_on
 from c2f.perception.locating.evidence import Candidate, Shot
-from c2f.perception.locating.finder import Finder, Finding, weigh
+from c2f.perception.locating.finder import TWO_ALIKE, Finder, Finding, weigh
 from c2f.perception.locating.outline import Picture
 from c2f.perception.locating.scan import scan
 
@@ -48,12 +50,26 @@ def _without_depth(finder: Finder, depth: Depth, picture: Picture) -> Finding | 
     return Finding(found.candidate, found.confidence, "with no depth, the pose rests on edges alone")
 
 
+def _on_plane(finder: Finder, depth: Depth, picture: Picture, plane: Array) -> Finding | None:
+    shot = Shot(depth, picture, frame_on(plane), table_sigma=0.003, tilt_sigma=0.02)
+    found = finder.find(shot)
+    if found is None or found.doubt in ("", TWO_ALIKE):
+        return found
+    # A sheet of paper or a warp in the depth tilts a plane that is fitted to the whole image. Fit it around the part.
+    points = depth.points(max(depth.camera.width // 200, 1))
+    reach = 0.04 + np.linalg.norm(np.ptp(finder.surface.bounds, axis=0)) / 2
+    near = np.linalg.norm(points - found.candidate.centre, axis=1) < reach
+    local = fit_plane(points[near & (found.candidate.distances(points) > 0.006)], plane, 0.004)
+    again = finder.confirm(replace(shot, camera_from_table=frame_on(local)), found.candidate.camera_from_part)
+    return again if again and again.confidence > found.confidence else found
+
+
 def locate_in_photo(task: Task, rgb: Array, depth: Depth) -> Finding | None:
     """The fixed part, standing on any large plane in view. With no depth it is never sure."""
     finder, picture = Finder(task), Picture(depth.camera, rgb)
     planes = _planes(depth)
     if not planes:
         return _without_depth(finder, depth, picture)
-    findings = [finder.find(Shot(depth, picture, frame_on(p), table_sigma=0.003, tilt_sigma=0.02)) for p in planes]
+    findings = [_on_plane(finder, depth, picture, plane) for plane in planes]
     ranked = sorted(filter(None, findings), key=lambda finding: -finding.confidence)
     return weigh(ranked) if ranked else None
