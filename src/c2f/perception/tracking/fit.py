@@ -15,6 +15,7 @@ from c2f.perception.tracking.state import (
     EDGES,
     LENS,
     READOUT,
+    ROUNDING,
     SIZE,
     SWAY,
     SWELL,
@@ -26,6 +27,7 @@ CROWDED_GAIN = 4.0
 LEAN_SIGMA_PX = 2.0
 SUPPORT_PX = 0.7  # An image edge this near a model point supports it.
 SCATTER_GAIN = 2.0  # The fit itself hides about half of the groups' variance.
+REPEATS = 25.0  # A group's error also varies along it, and that comes back in frame after frame.
 FACET_SINE = 0.12
 DEPTH_SIGMA = 0.006  # Times the range squared: what one independent reading is worth.
 DEPTH_READINGS = 24  # The depth's noise is smooth, so a part gives at most this many independent ones.
@@ -89,14 +91,18 @@ class _Edges:
     @classmethod
     def measure(cls, state: State, sight: Sight, picture: Picture, part: int, outline: Outline) -> "_Edges":
         rows, gradients = image_rows(state, sight, part, outline.points, outline.normals)
-        rows[:, SWELL.start + part] = np.einsum("ni,ni->n", gradients, outline.outward)
+        rows[:, SWELL.start + part] = swell = np.einsum("ni,ni->n", gradients, outline.outward)
+        # A rounded edge shows where the ray grazes it, if it is a silhouette; else at the middle of its arc.
+        grazing = np.abs(swell) - np.linalg.norm(gradients, axis=1)
+        middle = swell * (1 - 1 / np.linalg.norm(outline.outward, axis=1))
+        rows[:, ROUNDING.start + part] = -np.where(grazing > 0, grazing * np.sign(swell), middle)
         columns = EDGES.start + part * GROUPS + outline.groups
         rows[np.arange(len(rows)), columns] = np.where(outline.crowded, CROWDED_GAIN, 1)
-        shift = sum(rows[:, s] @ state.values[s] for s in (READOUT, SWELL, EDGES))
+        shift = sum(rows[:, s] @ state.values[s] for s in (READOUT, SWELL, ROUNDING, EDGES))
         pixels = sight.pixels(part, outline.points)
         return cls(outline, pixels, rows, picture.crossings(pixels, outline.normals), np.asarray(shift), columns)
 
-    def match(self, state: State, change: Array, gate: float) -> tuple[Array, Array, Array]:
+    def match(self, state: State, change: Array, gate: float, doubt: float) -> tuple[Array, Array, Array]:
         """For the crossing nearest to each point after ``change``: its residual before, its weight and its miss."""
         self.rows[:, BLOOM] = 0
         residuals = self.found.offsets - self.shift[:, None] + self.found.contrasts * state.values[BLOOM]
@@ -109,17 +115,17 @@ class _Edges:
         noise = self.found.sigmas[pick] ** 2
         variance = noise + np.where(self.outline.crowded, CROWDED_SIGMA_PX, POINT_SIGMA_PX) ** 2
         variance += (LEAN_SIGMA_PX * self.found.leans[pick]) ** 2
-        weights = np.maximum(0, 1 - misses[pick] ** 2 / (gate**2 + 9 * noise)) ** 2 / variance
+        weights = np.maximum(0, 1 - misses[pick] ** 2 / (gate**2 + 9 * noise)) ** 2 / (variance + doubt)
         return np.where(weights > 0, residuals[pick], 0), weights, misses[pick]
 
     def judge(self, state: State, change: Array) -> tuple[Array, float, float]:
         """The first three fields of `Evidence`."""
-        _, weights, misses = self.match(state, change, 1.2)
+        _, weights, misses = self.match(state, change, 1.5, 0.0)
         supported = np.abs(misses) < SUPPORT_PX * (1 + self.outline.crowded)
         plain = supported[~self.outline.faint]
         total = np.bincount(self.outline.groups, weights, GROUPS) + 1e-9
         means = np.bincount(self.outline.groups, weights * np.where(weights > 0, misses, 0), GROUPS) / total
-        trust = 1 / (1 / total + 0.02) ** 2
+        trust = 1 / (1 / total + 0.04) ** 2
         scatter = SCATTER_GAIN * trust @ (means**2 - 0.3 / total) / trust.sum()
         return self.pixels[supported], float(plain.sum() / (len(plain) + 3)), float(np.clip(scatter, 0, 0.2))
 
@@ -162,7 +168,9 @@ def fit(
     depths = {part: _depth_rows(state, sight, picture, part) for part in outlines if use_depth}
     change, diagonal = np.zeros(SIZE), np.arange(EDGES.start, EDGES.stop)
     for gate in gates:
-        terms = [(edge.rows, *edge.match(state, change, gate)[:2]) for edge in edges.values()]
+        terms = [
+            (e.rows, *e.match(state, change, gate, REPEATS * state.scatter[part])[:2]) for part, e in edges.items()
+        ]
         for rows, residuals, sigmas in depths.values():
             if len(rows):
                 misses = residuals - rows @ change

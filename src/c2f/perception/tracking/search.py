@@ -14,7 +14,7 @@ from c2f.perception.tracking.state import SIZE, State
 
 SEARCH_SIGMAS = 3.2
 PRIOR_WEIGHT = 0.01  # Votes lost for each squared sigma from the expected pose.
-STARTS = 5
+STARTS, RIVAL = 5, 0.7  # A start is tried if it has this share of the best one's votes.
 VOTERS = 160
 
 
@@ -87,8 +87,13 @@ def _starts(state: State, sight: Sight, picture: Picture, part: int) -> list[Arr
 
     chosen: list[Array] = []
     starts = []
-    for _, shift, step in sorted(found, key=lambda entry: -entry[0]):
-        if len(chosen) < STARTS and all(np.abs(shift - other).max() > 2 for other in chosen):
+    found.sort(key=lambda entry: -entry[0])
+    for score, shift, step in found:
+        if (
+            len(chosen) < STARTS
+            and score >= RIVAL * found[0][0]
+            and all(np.abs(shift - other).max() > 2 for other in chosen)
+        ):
             chosen.append(shift)
             sideways = sight.camera.lift(sight.camera.project(centre) + shift, centre[2]) - centre
             step = step + np.r_[sideways @ sight.poses[part][:3, :3], 0, 0, 0]

@@ -15,7 +15,7 @@ from c2f.geometry.pose import Array, cross_matrix, invert, pose, step_between
 from c2f.perception.belief import Sighting
 from c2f.perception.tracking.model import GROUPS
 
-_SIZES = (6, 6, 6, 6, 1, 1, 3, 1, 2, 3, 2 * GROUPS)
+_SIZES = (6, 6, 6, 6, 1, 1, 3, 1, 2, 2, 3, 2 * GROUPS)
 (
     FIXED_POSE,  # camera_from_fixed, were the hand where its encoders say.
     MOVING_POSE,  # camera_from_moving.
@@ -25,7 +25,8 @@ _SIZES = (6, 6, 6, 6, 1, 1, 3, 1, 2, 3, 2 * GROUPS)
     READOUT,  # The time that a rolling shutter takes from the top row to the bottom.
     LENS,  # The focal length's relative error, and the principal point's in pixels.
     BLOOM,  # Pixels by which a bright side spreads over a black one.
-    SWELL,  # How far each part's faces lie outside their CAD. Rounded edges make it negative.
+    SWELL,  # How far each part's faces lie outside their CAD.
+    ROUNDING,  # The radius of each part's edges.
     DEPTH,  # The depth's relative error, and its offset on each part.
     EDGES,  # Pixels by which each group of edges is off, from shading and shadows.
 ) = (slice(a, b) for a, b in pairwise((0, *accumulate(_SIZES))))
@@ -39,7 +40,7 @@ FIXED_SIGMA = (0.006, 0.006, 0.006, 0.02, 0.02, 0.035)  # Of a located part, wit
 GRASP_SIGMA = (0.0015, 0.0015, 0.0015, 0.007, 0.007, 0.025)
 MOUNT_SIGMA = (0.002, 0.002, 0.002, 0.011, 0.011, 0.011)
 BLOOM_SIGMA_PX = 0.3
-SWELL_SIGMA = 6e-5
+SWELL_SIGMA, ROUNDING_SIGMA = 4e-5, 1.5e-4
 DEPTH_SIGMAS = (0.012, 1.2e-4, 1.2e-4)
 LENS_SIGMAS = (0.003, 1.2, 1.2)
 SLIP_LOAD = 15.0
@@ -80,6 +81,7 @@ class State:
             DEPTH_SIGMAS,
             EDGE_SIGMA_PX,
         )
+        sigma[ROUNDING] = ROUNDING_SIGMA
         mixing = np.eye(SIZE)
         mixing[MOVING_POSE, MOUNT] = -adjoint(invert(moving))
         state = cls(

@@ -17,18 +17,21 @@ PARTS = (FIXED, MOVING)
 LOCK_HEIGHT = 0.16  # Above the entry plane: from further off, a search is not worth its time.
 FEWEST_POINTS = 25
 LEAST_SUPPORT = 0.3
+LEAST_SUPPORT_ALONE = 0.6  # With no depth to confirm it: a search finds up to this much in a table's grain.
 DOUBT, LOSS = 0.82, 0.6  # Shares of the usual support: under one, look for a nudge; under the other, give no belief.
 STEP_GATES = (2.5, 1.2, 0.7)
 NUDGE_REACH = 0.009
 NUDGE_SIGMA = (0.004, 0.004, 0.002, 0.005, 0.005, 0.03)
 DEPTH_EVERY_S = 0.09
 # The filter takes its groups of edges as independent, and its CAD as nearly true. Measured errors ask for this more.
-MARGIN, FLOOR = np.repeat([1.15, 1.8], 3), np.repeat([3e-5, 3e-4], 3)
+MARGIN, FLOOR = np.repeat([1.0, 1.2], 3), np.repeat([3e-5, 3e-4], 3)
 PATIENCE = 3  # Bad frames in a row after which the next one is searched.
 
 
-def _believable(evidence: Evidence) -> bool:
-    return evidence.support > LEAST_SUPPORT and (evidence.depth is None or evidence.depth > 0.6)
+def _believable(evidence: Evidence, searched: bool) -> bool:
+    if evidence.depth is not None:
+        return evidence.support > LEAST_SUPPORT and evidence.depth > 0.6
+    return evidence.support > (LEAST_SUPPORT_ALONE if searched else LEAST_SUPPORT)
 
 
 class Tracker:
@@ -37,7 +40,7 @@ class Tracker:
     def __init__(self, task: Task, settings: Settings, base_from_fixed: Array, hint: Estimator | None = None) -> None:
         self._task, self._models, self._hint = task, part_models(task), hint
         self._mount = settings.hand_from_camera.matrix
-        self._guess = (base_from_fixed, task.hand_from_moving)
+        self._located = self._last_seen = base_from_fixed
         self._state: State | None = None
         self._failures = 0  # In a row: of steps while there is a state, else of searches.
         self._usual = np.zeros(2)  # Each part's support of late.
@@ -53,7 +56,10 @@ class Tracker:
         support = np.array([result.evidence[part].support for part in PARTS])
         if self.searched:
             self._usual = support
-        if not all(map(_believable, result.evidence.values())) or (support < LOSS * self._usual).any():
+        if (
+            not all(_believable(e, self.searched) for e in result.evidence.values())
+            or (support < LOSS * self._usual).any()
+        ):
             self._failures += 1
             if self._state is not None and self._failures >= PATIENCE:
                 self._state, self._failures = None, 0
@@ -62,12 +68,13 @@ class Tracker:
         scatter = np.array([result.evidence[part].scatter for part in PARTS])
         self._state, self._failures = result.state.scattered(0.7 * result.state.scatter + 0.3 * scatter), 0
         belief = self._belief(result)
-        self._guess = (belief.base_from_fixed, self._task.hand_from_moving)
+        self._last_seen = belief.base_from_fixed
         return belief
 
     def _lock(self, sighting: Sighting) -> Fit | None:
         """Search for the held part, then for the fixed one. None if it is too early."""
-        prior = State.prior(sighting, *self._guess, self._mount)
+        place = self._located if self._failures % 3 == 2 else self._last_seen
+        prior = State.prior(sighting, place, self._task.hand_from_moving, self._mount)
         sight = sight_of(prior, self._models)
         if prior.relative(seen=False)[0][2, 3] > self._task.depth + LOCK_HEIGHT:
             return None
@@ -76,7 +83,7 @@ class Tracker:
         if len(sight.outline(FIXED).points) < FEWEST_POINTS:
             return None
         self.searched = True
-        if self._hint is not None and self._failures % 2 and (told := self._hint.update(sighting)) is not None:
+        if self._hint is not None and self._failures % 3 == 1 and (told := self._hint.update(sighting)) is not None:
             prior = State.prior(sighting, told.base_from_fixed, told.hand_from_moving, self._mount)
         picture = Picture(sighting.frame, sight_of(prior, self._models).window(PARTS, MOST_SHIFT_PX))
         held = search(prior, self._models, picture, MOVING)
