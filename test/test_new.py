@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import trimesh
 from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pairs import PAIRS, PUBLIC, box, cone, disc, export, mesh, pair, prism
 from trimesh.transformations import rotation_matrix
 
@@ -79,6 +81,13 @@ def flipped(part, step):
     faces = part.faces.copy()
     faces[::step] = faces[::step, ::-1]
     return trimesh.Trimesh(part.vertices, faces, process=False)
+
+
+def cracked(part):
+    """Each flat is meshed by itself, finer or coarser than its neighbours, and lies a few microns off."""
+    flats = part.submesh(part.facets)
+    flats = [flat.subdivide() if i % 2 else flat for i, flat in enumerate(flats)]
+    return trimesh.util.concatenate([flat.apply_translation([4e-4 * i] * 3) for i, flat in enumerate(flats)])
 
 
 CHANGES = {
@@ -167,6 +176,29 @@ def test_a_built_in_task_is_found_again_from_its_meshes(name, tmp_path):
     assert c2f.check(task).problems == []
 
 
+def test_cracks_are_sewn(tmp_path):
+    task = new(tmp_path, changed(cracked)).task
+    assert task.moving.is_watertight
+    assert task.fixed.is_watertight
+    assert task.file.clearance_mm == pytest.approx(0.3, abs=0.01)
+
+
+def test_a_turn_that_misses_the_pins_is_no_fit(tmp_path):
+    pins = disc(4, (-18, 0)) | disc(4, (18, 0))
+    link = pair(prism(box(56, 16) - pins.buffer(0.25), 6, 16), prism(box(70, 30), 0, 6) + prism(pins, 1, 20), 0, 0, 0)
+    assert new(tmp_path, link).task.symmetry.fit == 2
+
+
+@pytest.mark.parametrize("base", [0, 4])
+def test_a_part_that_floats_is_lowered_to_where_it_rests(base, tmp_path):
+    post = prism(box(14, 14), 0, 40)
+    post = post + prism(box(30, 30), 0, base) if base else post
+    made = new(tmp_path, pair(prism(box(26, 26) - box(15, 15), 30, 40), post, 0, 0, 0))
+    assert (made.direction, made.lowered_mm) == ("+z", 30 - base)
+    assert made.task.file.depth_mm == pytest.approx(40 - base, abs=0.02)
+    assert c2f.check(made.task).problems == []
+
+
 def test_a_conical_seat_is_not_taken_for_the_clearance(tmp_path):
     screw = cone(8, 8, 4, 16) + cone(8, 16, 16, 20) + cone(16, 16, 20, 36)
     block = prism(box(40, 30), 0, 20) - cone(8.6, 8.6, 2, 21) - cone(8, 16, 16, 20)
@@ -225,6 +257,16 @@ def test_an_empty_or_cut_off_file_is_named(kind, share, tmp_path):
     path.write_bytes(kept.rpartition(b" ")[0] if kind == "obj" else kept)  # Whole lines of OBJ earn only a warning.
     with pytest.raises(c2f.C2FError, match=rf"{path.name} .*({'cut off' if share else 'empty'})"):
         cad.read_mesh(path)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.integers(4, 60), st.sampled_from([2, 3, 30]))
+def test_a_heap_of_triangles_is_refused_with_a_message(tmp_path_factory, seed, faces, steps):
+    corners = np.random.default_rng(seed).integers(0, steps, (faces * 3, 3)) * 40 / steps
+    heap = trimesh.Trimesh(corners, np.arange(faces * 3).reshape(-1, 3), process=False)
+    made = slotted()._replace(moving=heap)
+    with pytest.raises(c2f.C2FError):
+        new(tmp_path_factory.mktemp("heap"), made, units="mm")
 
 
 def test_a_file_past_the_limits_is_refused_unparsed(tmp_path):

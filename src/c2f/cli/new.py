@@ -29,8 +29,10 @@ def command(folder: Path, force: bool, **options: Any) -> None:
     """Make a task from two CAD files (STL, OBJ, PLY, glTF or STEP) in their assembled pose."""
     from c2f import api
 
-    task, units, direction = api.new_task(folder, overwrite=force, **options)
+    task, units, direction, lowered = api.new_task(folder, overwrite=force, **options)
     click.echo(f"Wrote {folder}. Read the files in {units}, with {direction} as the way out.")
+    if lowered:
+        click.echo(f"Nothing held the moving part where the CAD has it, so its seat is {lowered:g} mm lower.")
     verdict = api.check(task, settings=options["settings"])
     click.echo(verdict)
     if not verdict.feasible:

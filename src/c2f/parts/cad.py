@@ -59,6 +59,9 @@ def _parse(data: bytes, path: Path) -> trimesh.Trimesh:
     kind = path.suffix.lower()[1:]
     if is_step(path):
         data, kind = cascadio.load(data, tol_linear=0.004, tol_angular=0.3, use_parallel=False), "glb"
+    if kind == "ply":  # Its header must be ASCII, but comments often are not.
+        header, mark, body = data.partition(b"end_header")
+        data = header.decode("ascii", "ignore").encode() + mark + body
     stream: io.IOBase = io.BytesIO(data)
     if kind == "obj" or (kind == "stl" and not _is_binary_stl(data)):
         lines = data.decode("utf-8-sig", "replace").splitlines()

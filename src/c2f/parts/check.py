@@ -7,7 +7,7 @@ import numpy as np
 from c2f.geometry.pose import Array, lifted
 from c2f.parts.direction import SEATED, SUNK
 from c2f.parts.fit import Fit, turns
-from c2f.parts.grasp import MARGIN, Flanks, obstacle
+from c2f.parts.grasp import FIRM, MARGIN, Flanks, obstacle
 from c2f.parts.rays import Rays
 from c2f.parts.repair import open_length
 from c2f.parts.sections import Sections
@@ -82,8 +82,8 @@ def _check_fit(task: Task, fit: Fit, verdict: Verdict) -> None:
         problems.append(f"symmetry.fit is {task.symmetry.fit}, but the part goes in at only {order} of all yaws.")
     if fit.fixed.bottom - fit.moving.bottom > SUNK:
         problems.append("The moving part reaches under the fixed part's base, into the table.")
-    elif not fit.rests_within(SEATED):
-        verdict.warnings.append("Nothing holds the moving part at its seat: it will drop when it is let go.")
+    elif fit.drop > SEATED:
+        problems.append(f"Nothing holds the moving part at its seat: it would drop {fit.drop * 1000:.1f} mm.")
     if task.twist and (overlap := Fit(Sections(task.moving), fit.fixed).overlap) > 1e-8:
         problems.append(f"Once twisted, the parts overlap by {overlap * 1e6:.3g} mm² in a section.")
     if verdict.clearance_mm < MIN_CLEARANCE * 1000:
@@ -100,6 +100,8 @@ def _check_grasp(task: Task, fixed: Sections, hand_from_camera: Array, verdict: 
             f"The fingers miss the part's faces: here it needs grasp.width_mm {held[0].width_mm:g} "
             f"and grasp.y_mm {held[0].y_mm:g}."
         )
+    elif held[1] < FIRM:
+        verdict.warnings.append("The grip is short or lopsided, so the part may turn in the fingers.")
     if hit := obstacle(task, fixed, hand_from_camera):
         verdict.problems.append(f"{hit}, or pass within {MARGIN * 1000:g} mm of it. Change the grasp or the fingers.")
 

@@ -12,7 +12,7 @@ SAMPLES = 20_000
 SKIN = 3e-5  # Points start this far under the surface, so that faces which only touch do not block.
 GUIDED = 0.02  # A part is guided if it cannot move this far to either side.
 SEATED = 0.001
-SUNK = 1e-4  # How far the moving part may reach under the fixed part's base.
+SUNK = 2.5e-4  # How far the moving part may reach under the fixed part's base.
 
 
 def part_from_file(up: Array) -> Array:
@@ -65,6 +65,7 @@ def ways_out(moving: trimesh.Trimesh, fixed: trimesh.Trimesh) -> list[Array]:
 
     def doubt(up: Array) -> tuple[bool, bool]:
         over_table = (moving.vertices @ up).min() - (fixed.vertices @ up).min()
-        return over_table < -SUNK, min(travel(-up), over_table) > SEATED
+        on_table = over_table < SEATED and up.min() > -0.999  # No part stands on its head for that alone.
+        return over_table < -SUNK, travel(-up) > SEATED and not on_table
 
     return sorted(guided, key=doubt)

@@ -13,6 +13,7 @@ from c2f.parts.sections import SIDE, Outline, Sections, polygons
 
 LIFT = 1e-4  # Gaps are measured with the moving part raised by this, off the seat that it touches.
 CONE_LIFT = 1e-3
+SLACK = 5e-4  # A part this near to what it rests on is seated.
 MIN_CLEARANCE, MAX_CLEARANCE = 1e-5, 0.02
 MAX_ORDER = 64
 ODD_TURNS = (1.0, 0.37, 2.3, 3.0, 4.4, 5.5)  # Radians. What survives all of these is round.
@@ -117,10 +118,18 @@ class Fit:
             return "There is no straight way in: one part hooks under the other. For a bayonet, state its twist."
         return "The parts touch sideways, so there is no clearance. Centre them, and model the real gap."
 
-    def rests_within(self, drop: float) -> bool:
+    def _rests_within(self, drop: float) -> bool:
         """Whether the fixed part, or the table under it, stops the moving part within this drop."""
-        on_table = self.moving.bottom - drop < self.fixed.bottom
+        on_table = self.moving.bottom - drop < self.fixed.bottom - SIDE
         return on_table or any(b.intersects(a) for _, a, b in self._passes(-drop))
+
+    @cached_property
+    def drop(self) -> float:
+        """How far the moving part falls when it is let go; 0 if it is all but seated."""
+        if self._rests_within(SLACK):
+            return 0.0
+        drops = np.arange(SLACK, self.moving.bottom - self.fixed.bottom + 2 * SIDE, SIDE / 4)
+        return float(drops[bisect_left(drops, True, key=self._rests_within)]) - SIDE
 
     @cached_property
     def depth(self) -> float:
@@ -146,8 +155,13 @@ class Fit:
 
     def order(self, centre: Array) -> int:
         """In how many turns about ``centre`` the part goes in about as freely; 0 if in any."""
-        least = 0.85 * self.clearance
-        return _order(lambda angle: not any(b.dwithin(turned(a, angle, centre), least) for _, _, a, b in self._gaps))
+        least, (rims, faced) = 0.85 * self.clearance, self.mating
+
+        def fits(angle: float) -> bool:
+            mates = shapely.dwithin(shapely.get_parts(turned(rims, angle, centre)), faced, self._mating_gap).all()
+            return mates and not any(b.dwithin(turned(a, angle, centre), least) for _, _, a, b in self._gaps)
+
+        return _order(fits)
 
     @cached_property
     def axis(self) -> tuple[Array, int]:

@@ -12,10 +12,11 @@ from c2f.parts.rays import Rays
 from c2f.parts.sections import Sections
 from c2f.parts.task import Fingers, Grasp, Task
 
-MARGIN = 0.003  # Between the hand and anything else: 2 mm of grasp error, and some to spare.
+MARGIN = 0.0025  # Between the hand and anything else: 2 mm of grasp error, and some to spare.
 OPENING = 0.003  # How far each finger moves out to let go.
 CAMERA_RADIUS = 0.048  # Of a ball around the camera's body.
-MIN_GRIP, GOOD_GRIP = 0.003, 0.012  # The length of finger that lies beside the part.
+MIN_GRIP, GOOD_GRIP = 0.0015, 0.012  # The length of finger that lies beside the part.
+FIRM = 0.25  # A grasp that scores under this earns a warning.
 MAX_WIDTH = 0.15
 PAD = 0.0004  # Surface within this of a finger's face touches it.
 STEP = 0.0005
@@ -68,14 +69,16 @@ class Flanks:
         touch = reach > faces[:, None, None] - PAD
         length, breadth = touch.any(2).sum(1).min() * STEP, touch.any(1).mean(1).min()
         columns = [np.flatnonzero(side.any(0)) for side in touch]
-        opposed = max(c[0] for c in columns) <= min(c[-1] for c in columns) + 2  # Or squeezing would turn the part.
-        if not opposed or length < MIN_GRIP - STEP or not 0 < faces.sum() <= MAX_WIDTH:
+        opposed = max(c[0] for c in columns) <= min(c[-1] for c in columns) + 2  # Or squeezing turns the part.
+        beside = np.isfinite(reach).any((0, 2)).sum() * STEP
+        if beside < MIN_GRIP - STEP / 2 or not 0 < faces.sum() <= MAX_WIDTH:
             return None
         x, y, z, width = (round(v * 1000, 2) + 0.0 for v in (self._x, (faces[0] - faces[1]) / 2, height, faces.sum()))
-        firm = min(length / GOOD_GRIP, 1) ** 0.5 * (0.6 + 0.4 * breadth)
-        return Grasp(x_mm=x, y_mm=y, height_mm=z, width_mm=max(width, 0.01)), float(firm)
+        firm = min(beside / GOOD_GRIP, 1) ** 0.5 * (0.5 + 0.5 * min(length / GOOD_GRIP, 1)) * (0.6 + 0.4 * breadth)
+        return Grasp(x_mm=x, y_mm=y, height_mm=z, width_mm=max(width, 0.01)), float(firm if opposed else firm / 5)
 
     def holds(self) -> Iterator[tuple[Grasp, float]]:
-        """Every grasp at whole millimetres of height, the firmest and then the highest first."""
-        found = [held for height in np.arange(0, self._top, 0.001) if (held := self.hold(float(height)))]
-        yield from sorted(found, key=lambda held: (-round(held[1], 2), -held[0].height_mm))
+        """Grasps at whole millimetres of height, the firmest and then the highest first; then those between."""
+        for first in (0, STEP):
+            found = [held for height in np.arange(first, self._top, 0.001) if (held := self.hold(float(height)))]
+            yield from sorted(found, key=lambda held: (-round(held[1], 2), -held[0].height_mm))

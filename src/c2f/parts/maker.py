@@ -46,6 +46,7 @@ class Made(NamedTuple):
     task: Task
     units: str
     direction: str
+    lowered_mm: float  # From where the CAD has the moving part to where it rests, if nothing held it there.
 
 
 def make_task(
@@ -54,7 +55,12 @@ def make_task(
     """Measure a pair and write its task folder. Nothing is written if it raises."""
     _check_target(folder, (moving_file, fixed_file), overwrite)
     moving, fixed, units = _read_pair(moving_file, fixed_file, hints)
-    up, fit = _stand_up(moving, fixed, hints)
+    stated = hints.direction or ("+z" if hints.twist_deg else None)
+    ups = [AXES[stated]] if stated else ways_out(moving, fixed) or [AXES["+z"]]
+    up, fit = _stand_up(moving, fixed, hints, ups)
+    if drop := fit.drop:
+        moving.apply_translation(-drop * up)
+        fit = _stand_up(moving, fixed, hints, [up])[1]
     centre, order = fit.axis
     tolerance = float(np.clip(fit.clearance / 4, 3e-5, 4e-4))
     data = {
@@ -76,7 +82,7 @@ def make_task(
     moving, fixed = _lightened(moving, fit.clearance), _lightened(fixed, fit.clearance)
     task = _grasped(Task(folder.resolve(), file, moving, fixed), hand_from_camera)
     write_task(folder, task.file, task.moving, task.fixed)
-    return Made(task, units, name_of(up))
+    return Made(task, units, name_of(up), round(drop * 1000, 1))
 
 
 def _check_target(folder: Path, sources: tuple[Path, Path], overwrite: bool) -> None:
@@ -113,6 +119,9 @@ def _read_pair(moving_file: Path, fixed_file: Path, hints: Hints) -> tuple[trime
     meshes[0].vertices += np.multiply(hints.offset, cad.UNITS[units]) - origin
     meshes[1].vertices -= origin
     moving, fixed = (repaired(mesh, TOLERANCE) for mesh in meshes)
+    for path, mesh in zip(files, (moving, fixed), strict=True):
+        if len(mesh.faces) < 4:
+            raise C2FError(f"{path} holds no solid: its faces enclose nothing.")
     return moving, fixed, units
 
 
@@ -130,11 +139,9 @@ def _fit_along(moving: trimesh.Trimesh, fixed: trimesh.Trimesh, up: Array, twist
     return Fit(Sections(moving), Sections(fixed))
 
 
-def _stand_up(moving: trimesh.Trimesh, fixed: trimesh.Trimesh, hints: Hints) -> tuple[Array, Fit]:
-    """The way out in the files' frame, and the fit along it."""
+def _stand_up(moving: trimesh.Trimesh, fixed: trimesh.Trimesh, hints: Hints, ups: list[Array]) -> tuple[Array, Fit]:
+    """The first of these ways out that holds, and the fit along it."""
     twist = np.radians(hints.twist_deg)
-    stated = hints.direction or ("+z" if twist else None)
-    ups = [AXES[stated]] if stated else ways_out(moving, fixed) or [AXES["+z"]]
     fits = [(up, _fit_along(moving, fixed, up, twist)) for up in ups[:4]]
     up, fit = next((found for found in fits if found[1].fault is None), fits[0])
     if fit.fault:
@@ -145,7 +152,7 @@ def _stand_up(moving: trimesh.Trimesh, fixed: trimesh.Trimesh, hints: Hints) -> 
             "If not, export the fixed part together with the fixture that it stands on."
         )
     wider = fit.moving.below(fit.moving.top).convex_hull.area > fit.fixed.below(fit.fixed.top).convex_hull.area
-    if not stated and wider and up.min() < -0.999:
+    if not hints.direction and wider and up.min() < -0.999:
         raise C2FError(
             f"The moving part is the larger one and comes out along {name_of(up)}. {SWAPPED} "
             f"If not, pass --direction={name_of(up)}."
@@ -170,7 +177,7 @@ def _grasped(task: Task, hand_from_camera: Array) -> Task:
     rays, viewer = Rays(task.moving), Viewer(task.moving, task.fixed, task.depth, reach=0.015)
     footprint = moving.below(moving.top)
     head = moving.above(moving.top - 0.003).convex_hull.centroid.coords[0]
-    reason = "No two opposite faces give the fingers 3 mm to hold"
+    reason = "It is too thin, or too wide for the fingers"
     # The arm may take any yaw that fits. If the hand is not clear at them all, fewer count as fitting.
     fit, alike = task.symmetry.fit, task.symmetry.fixed
     fewer = [n for n in (2 * alike, alike) if n and fit % n == 0]
@@ -195,5 +202,5 @@ def _grasped(task: Task, hand_from_camera: Array) -> Task:
             return held
     raise C2FError(
         f"The moving part cannot be held when it is seated. {reason}. "
-        "It must stand 6 mm proud of what is around it; other fingers (--fingers) may reach it."
+        "It must stand 4 mm proud of what is around it; other fingers (--fingers) may reach it."
     )

@@ -10,12 +10,17 @@ from scipy.spatial import KDTree
 from c2f.geometry.pose import Array
 
 WELD = 1e-6  # Metres. Vertices nearer than this are one.
+CRACK = 2e-5  # Open edges nearer than this are sewn together.
+MAX_SEWN = 50_000  # Open edges.
 
 
 def repaired(mesh: trimesh.Trimesh, tolerance: float) -> trimesh.Trimesh:
     """The same surface within about ``tolerance``. Holes in it stay."""
     vertices, faces = _welded(np.asarray(mesh.vertices), np.asarray(mesh.faces))
-    return simplified(trimesh.Trimesh(vertices, _wound(vertices, _distinct(faces)), process=False), tolerance)
+    if len(faces) < 4:
+        return trimesh.Trimesh()
+    faces = _wound(vertices, _sewn(vertices, _distinct(faces)))
+    return simplified(trimesh.Trimesh(vertices, faces, process=False), tolerance)
 
 
 def simplified(mesh: trimesh.Trimesh, tolerance: float) -> trimesh.Trimesh:
@@ -77,6 +82,41 @@ def _open_edges(faces: Array) -> Array:
     edges, index, way = _edges(faces)
     surplus = np.bincount(index, way).astype(int)
     return np.vstack([edges.repeat(surplus.clip(0), 0), edges[:, ::-1].repeat((-surplus).clip(0), 0)])
+
+
+def _loose_sides(faces: Array) -> Array:
+    """The sides, counted three to a face, that no other face shares."""
+    index = _edges(faces)[1]
+    return np.flatnonzero(np.bincount(index)[index] == 1)
+
+
+def _sewn(vertices: Array, faces: Array) -> Array:
+    """Close the cracks that exporters leave between surfaces which they mesh one by one."""
+    sides = _loose_sides(faces)
+    if not 0 < len(sides) <= MAX_SEWN:
+        return faces
+    rim, index = np.unique(faces.flat[sides]), np.arange(len(vertices))
+    labels = _groups(len(rim), *KDTree(vertices[rim]).query_pairs(CRACK, output_type="ndarray").T)
+    index[rim] = rim[np.unique(labels, return_index=True)[1]][labels]
+    faces, rim = index[faces], np.unique(index[rim])
+    faces, tree = faces[(faces != np.roll(faces, 1, 1)).all(1)], KDTree(vertices[rim])
+    for _ in range(3):  # Split each loose side at the vertices that lie on it, one side of a face at a time.
+        fans: dict[int, Array] = {}
+        for face, corner in zip(*np.divmod(_loose_sides(faces), 3), strict=True):
+            a, b, c = np.roll(faces[face], -corner)
+            side = vertices[b] - vertices[a]
+            length = np.linalg.norm(side)
+            near = rim[tree.query_ball_point(vertices[a] + side / 2, max(length / 2 - CRACK, 0))]
+            near = near[
+                (np.linalg.norm(np.cross(vertices[near] - vertices[a], side), axis=1) < CRACK * length) & (near != c)
+            ]
+            if len(near):
+                chain = np.r_[a, near[np.argsort(vertices[near] @ side)], b]
+                fans[face] = np.column_stack([chain[:-1], chain[1:], np.full(len(near) + 1, c)])
+        if not fans:
+            break
+        faces = np.vstack([np.delete(faces, list(fans), 0), *fans.values()])
+    return faces
 
 
 def _wound(vertices: Array, faces: Array) -> Array:
