@@ -16,7 +16,7 @@ from c2f.errors import C2FError
 from c2f.nodes import names
 from c2f.nodes.pulses import Pulses
 
-SILENCE = 60.0  # Seconds without a sign of the supervisor, after which a call gives up.
+SILENCE = 180.0  # Seconds without a sign of the supervisor, after which a call gives up. It may still be loading.
 
 
 class Sent:
