@@ -5,8 +5,9 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from pairs import PAIRS, PUBLIC, box, disc, mesh, prism
+from pairs import PAIRS, PUBLIC, box, disc, export, mesh, pair, prism
 
+import c2f
 from c2f.parts.check import fit_of
 from c2f.parts.sections import Sections
 from c2f.parts.task import load_task, task_names
@@ -31,6 +32,13 @@ def test_a_part_enters_at_0_8_of_its_clearance_and_is_stopped_at_1_2(name, made_
     assert push_straight_down(task, 0.8 * offset) < 0.001
     assert push_straight_down(task, -0.8 * offset[::-1]) < 0.001
     assert push_straight_down(task, 1.2 * offset) > task.depth - 0.002  # A chamfer lets it in a little.
+
+
+def test_a_shallow_notch_stays_open_all_the_way_in(tmp_path):
+    outline = disc(22) | box(6, 6, (9.5, 0))
+    block = prism(box(60, 55), 0, 24) - prism(outline.buffer(0.3), 3, 25)
+    files = export(pair(prism(outline, 3, 46), block, 0.3, 21, 1), tmp_path)
+    assert push_straight_down(c2f.new_task(tmp_path / "task", *files).task, (0, 0)) < 0.001
 
 
 def test_plain_parts_take_few_pieces():

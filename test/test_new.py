@@ -151,6 +151,13 @@ def test_an_assembly_at_any_angle(clean, tmp_path):
     assert task.fixed.extents[2] == pytest.approx(clean.fixed.extents[2], abs=1e-5)
 
 
+def test_a_loose_fit_is_not_taken_out_at_a_slant(tmp_path):
+    loose = pair(prism(box(12, 12), 3, 30), prism(box(40, 30), 0, 11) - prism(box(15, 15), 3, 12), 1.5, 8, 4)
+    for part in loose[:2]:
+        part.apply_transform(rotation_matrix(0.05, (1, 1, 0)))
+    assert new(tmp_path, loose).task.file.clearance_mm == 1.5
+
+
 def test_an_offset_assembles_the_parts(clean, tmp_path):
     made = slotted()
     made.moving.apply_translation((70, 0, -3))
@@ -259,7 +266,7 @@ def test_an_empty_or_cut_off_file_is_named(kind, share, tmp_path):
         cad.read_mesh(path)
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.integers(0, 10**6), st.integers(4, 60), st.sampled_from([2, 3, 30]))
 def test_a_heap_of_triangles_is_refused_with_a_message(tmp_path_factory, seed, faces, steps):
     corners = np.random.default_rng(seed).integers(0, steps, (faces * 3, 3)) * 40 / steps

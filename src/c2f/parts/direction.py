@@ -63,9 +63,16 @@ def ways_out(moving: trimesh.Trimesh, fixed: trimesh.Trimesh) -> list[Array]:
             "part's shift into it with --offset."
         )
 
-    def doubt(up: Array) -> tuple[bool, bool]:
+    def squareness(up: Array) -> float:
+        """The area of faces along or across a direction. A loose fit also comes out at a slant, where it is low."""
+        slants = [(np.abs(mesh.face_normals @ up), mesh.area_faces) for mesh in (moving, fixed)]
+        return sum(areas[(slant < 0.002) | (slant > 1 - 2e-6)].sum() for slant, areas in slants)
+
+    squarest = max(map(squareness, guided), default=0.0)
+
+    def doubt(up: Array) -> tuple[bool, bool, bool]:
         over_table = (moving.vertices @ up).min() - (fixed.vertices @ up).min()
         on_table = over_table < SEATED and up.min() > -0.999  # No part stands on its head for that alone.
-        return over_table < -SUNK, travel(-up) > SEATED and not on_table
+        return squareness(up) < squarest / 2, over_table < -SUNK, travel(-up) > SEATED and not on_table
 
     return sorted(guided, key=doubt)

@@ -15,6 +15,7 @@ Outline: TypeAlias = shapely.Geometry  # Any number of polygons in the xy plane.
 EPS = 1e-6  # Metres. Detail under this is noise.
 SIDE = 2e-5  # Sections are taken this far off a flat face, which no real mesh has quite flat.
 GRID = 1e-8  # Sections are snapped to this, so that their ends meet.
+BEHIND = 0.003  # In closing a gap, a start that lies behind the loose end counts as this much further.
 EMPTY = shapely.Polygon()
 
 
@@ -60,15 +61,21 @@ def _closed(segments: Array) -> Array:
     points, index = np.unique(segments @ (1, 1j), return_inverse=True)
     index = index.reshape(-1, 2)
     surplus = np.bincount(index[:, 1], minlength=len(points)) - np.bincount(index[:, 0], minlength=len(points))
-    xy = np.stack([points.real, points.imag], 1)
-    ends, starts = (np.repeat(xy, np.maximum(sign * surplus, 0), 0) for sign in (1, -1))
+    xy, headings = np.stack([points.real, points.imag], 1), np.zeros((len(points), 2))
+    headings[index[:, 1]] = segments[:, 1] - segments[:, 0]
+    ends, starts = (np.repeat(np.arange(len(xy)), np.maximum(sign * surplus, 0)) for sign in (1, -1))
     found = [segments]
     while len(ends):
-        distance, nearest = KDTree(starts).query(ends)
-        order = np.argsort(distance, kind="stable")
-        chosen = order[np.unique(nearest[order], return_index=True)[1]]
-        found.append(np.stack([ends[chosen], starts[nearest[chosen]]], 1))
-        ends, starts = np.delete(ends, chosen, 0), np.delete(starts, nearest[chosen], 0)
+        distance, nearest = KDTree(xy[starts]).query(xy[ends], k=list(range(1, min(len(starts), 3) + 1)))
+        # A scrap between two gaps is nearest to its own start, which lies right behind it.
+        ahead = np.einsum("ijk,ik->ij", xy[starts[nearest]] - xy[ends, None], headings[ends])
+        behind = ahead < -0.95 * distance * np.linalg.norm(headings[ends], axis=1)[:, None]
+        cost = distance + behind * BEHIND
+        order = np.argsort(cost.min(1), kind="stable")
+        best = nearest[np.arange(len(ends)), cost.argmin(1)]
+        chosen = order[np.unique(best[order], return_index=True)[1]]
+        found.append(xy[np.stack([ends[chosen], starts[best[chosen]]], 1)])
+        ends, starts = np.delete(ends, chosen), np.delete(starts, best[chosen])
     return np.concatenate(found)
 
 

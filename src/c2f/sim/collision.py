@@ -82,6 +82,7 @@ class _Cutter:
     def __init__(self, task: Task, part: Sections, passing: Callable[[float], Outline]) -> None:
         self._part, self._twists, self._fine = part, task.twist != 0, min(SHARE * task.clearance, COARSE / 4)
         self._near = cache(lambda z: passing(z).simplify(COARSE / 4).buffer(REACH + 2 * task.clearance, quad_segs=2))
+        self._ever_near = union(self._near(part.bottom + SIDE), self._near(part.top - SIDE))
         self._outline = cache(self._solid)
 
     def pieces(self) -> list[Array]:
@@ -90,7 +91,7 @@ class _Cutter:
     def _solid(self, z: float) -> Outline:
         """The section. Only a twist reaches into side holes and grooves, so without one they are filled."""
         exact = self._part.at(z) if self._twists else self._part.above(z) & self._part.below(z)
-        near = self._near(z)
+        near = self._ever_near
 
         def filled(ring: shapely.LinearRing, outer: bool) -> Outline:
             shape = shapely.Polygon(ring)
