@@ -1,6 +1,6 @@
 """The filter's update: a robust, iterated fit of the state to one picture's edges and depth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ class Evidence(NamedTuple):
 
     pixels: Array  # Of its supported edge points.
     support: float  # The share of its plain edge points that are supported.
+    purity: float  # Of those with any image edge in reach, the share that the strongest one supports.
     scatter: float  # The variance of its groups of edges about the model, beyond noise, in pixels squared.
     depth: float | None  # The share of its depth readings that agree; None with too few.
 
@@ -87,6 +88,7 @@ class _Edges:
     found: Crossings
     shift: Array  # What the state's errors add to each projection.
     columns: Array  # Of each point's group in the state.
+    picked: Array = field(init=False)  # Each point's crossing in the last match.
 
     @classmethod
     def measure(cls, state: State, sight: Sight, picture: Picture, part: int, outline: Outline) -> "_Edges":
@@ -110,7 +112,8 @@ class _Edges:
         misses += (self.rows[:, EDGES] @ (state.values + change)[EDGES])[
             :, None
         ]  # Judge by geometry, or a group would excuse itself.
-        pick = np.arange(len(misses)), np.abs(misses).argmin(axis=1)
+        self.picked = np.abs(misses).argmin(axis=1)
+        pick = np.arange(len(misses)), self.picked
         self.rows[:, BLOOM.start] = -self.found.contrasts[pick]
         noise = self.found.sigmas[pick] ** 2
         variance = noise + np.where(self.outline.crowded, CROWDED_SIGMA_PX, POINT_SIGMA_PX) ** 2
@@ -118,8 +121,8 @@ class _Edges:
         weights = np.maximum(0, 1 - misses[pick] ** 2 / (gate**2 + 9 * noise)) ** 2 / (variance + doubt)
         return np.where(weights > 0, residuals[pick], 0), weights, misses[pick]
 
-    def judge(self, state: State, change: Array) -> tuple[Array, float, float]:
-        """The first three fields of `Evidence`."""
+    def judge(self, state: State, change: Array) -> tuple[Array, float, float, float]:
+        """The first four fields of `Evidence`."""
         _, weights, misses = self.match(state, change, 1.5, 0.0)
         supported = np.abs(misses) < SUPPORT_PX * (1 + self.outline.crowded)
         plain = supported[~self.outline.faint]
@@ -127,7 +130,10 @@ class _Edges:
         means = np.bincount(self.outline.groups, weights * np.where(weights > 0, misses, 0), GROUPS) / total
         trust = 1 / (1 / total + 0.04) ** 2
         scatter = SCATTER_GAIN * trust @ (means**2 - 0.3 / total) / trust.sum()
-        return self.pixels[supported], float(plain.sum() / (len(plain) + 3)), float(np.clip(scatter, 0, 0.2))
+        in_reach = np.isfinite(self.found.offsets[:, 0]) & ~self.outline.faint
+        strongest = supported & (self.picked == 0) & in_reach
+        purity = float(strongest.sum() / (in_reach.sum() + 3))
+        return self.pixels[supported], float(plain.sum() / (len(plain) + 3)), purity, float(np.clip(scatter, 0, 0.2))
 
 
 def _depth_rows(state: State, sight: Sight, picture: Picture, part: int) -> tuple[Array, Array, Array]:

@@ -14,12 +14,13 @@ from c2f.perception.frame import Frame
 KERNEL_PX, GRAIN = (0.8, 1.2), 12.0
 LEAN = 0.75
 REACH_PX, STEP_PX = 3.5, 0.5  # Of the profile across each edge.
-ALONG_PX = np.array([-1.3, 0.0, 1.3])
+ALONG_PX = np.array([-1.6, 0.0, 1.6])
 CANDIDATES = 2
 WEAKEST = 3.2  # An edge's slope must be this many times that of the noise.
 MOST_SHIFT_PX = 48
 _FLANK, _PAD = 4, 3  # Steps from a crest to its feet, and those that the kernel needs beyond.
 _SAMPLES = STEP_PX * np.arange(-(_END := round(REACH_PX / STEP_PX) + _FLANK + _PAD), _END + 1)
+_CHANNELS = np.ones(3, np.float32)
 _SLOPES = _SAMPLES[_PAD:-_PAD]
 
 
@@ -69,8 +70,9 @@ class Picture:
         # Weak edges count nearly as much as strong ones, but the flanks of an edge count less than its crest.
         floor = 0.5 * cv2.dilate(energy, np.ones((3, 3), np.uint8)) + np.float32(0.35 * self._noise**2 + 0.3)
         scale = 1 / (0.5 * energy + floor)
+        pad = 2 * MOST_SHIFT_PX
         return cv2.copyMakeBorder(
-            cv2.merge([(xx - yy) * scale, 2 * xy * scale]), *[2 * MOST_SHIFT_PX] * 4, cv2.BORDER_CONSTANT
+            cv2.merge([(xx - yy) * scale, 2 * xy * scale]), pad, pad, pad, pad, cv2.BORDER_CONSTANT
         )
 
     def votes(self, pixels: Array, normals: Array, reach: int) -> Array:
@@ -102,8 +104,8 @@ class Picture:
         kernel -= np.abs(kernel) * (kernel.sum(axis=1) / np.abs(kernel).sum(axis=1))[:, None]
         kernel /= (kernel * apart).sum(axis=1, keepdims=True)
         change = (kernel.astype("f") @ profile).reshape(-1, count, 3)
-        slope = np.sqrt(np.einsum("snc,snc->ns", change, change))
-        noise = 0.19 * self._noise / width**1.5
+        slope = np.sqrt(np.square(change) @ _CHANNELS).T
+        noise = 0.18 * self._noise / width**1.5
 
         middle = slope[:, _FLANK:-_FLANK]
         crest = (middle > slope[:, _FLANK - 1 : -_FLANK - 1]) & (middle >= slope[:, _FLANK + 1 : 1 - _FLANK])
@@ -114,7 +116,7 @@ class Picture:
         shift = np.clip(0.5 * (after - before) / np.maximum(2 * top - before - after, 1e-6), -0.5, 0.5)
         # A second edge nearby, such as a shadow's, makes the crest lopsided and pulls it aside.
         lean = (other_foot - foot) / top - LEAN * shift * (foot + other_foot) / top
-        brightness = profile.reshape(-1, count, 3) @ np.ones(3, "f")
+        brightness = profile.reshape(-1, count, 3) @ _CHANNELS
         dark, light = (brightness[best + _PAD + i, row] for i in (-_FLANK, _FLANK))
         return Crossings(
             np.where(found, _SLOPES[best] + STEP_PX * shift, np.inf),

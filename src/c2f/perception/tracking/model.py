@@ -35,19 +35,18 @@ class PartModel:
 
     def __init__(self, mesh: trimesh.Trimesh, round_: bool, blinds: tuple[trimesh.Trimesh, ...] = ()) -> None:
         self.round = round_
-        self.corners = trimesh.bounds.corners(mesh.bounds)
-        self.centre = mesh.bounds.mean(axis=0)
+        self.corners = np.array(trimesh.bounds.corners(mesh.bounds))
+        self.centre = self.corners.mean(axis=0)
         self.radius = float(np.linalg.norm(mesh.extents) / 2)
         self._scene = o3d.t.geometry.RaycastingScene(nthreads=1)
         for body in (mesh, *blinds):
-            self._scene.add_triangles(
-                o3d.core.Tensor(np.array(body.vertices, np.float32)), o3d.core.Tensor(np.array(body.faces, np.uint32))
-            )
+            arrays = np.array(body.vertices, np.float32), np.array(body.faces, np.uint32)
+            self._scene.add_triangles(*map(o3d.core.Tensor.from_numpy, arrays))
 
-        normals = mesh.face_normals[mesh.face_adjacency]
+        normals = np.array(mesh.face_normals)[mesh.face_adjacency]
         cosine = _dot(normals[:, 0], normals[:, 1])
-        sharp, convex = cosine < np.cos(CREASE), mesh.face_adjacency_convex
-        ends = mesh.vertices[mesh.face_adjacency_edges]
+        sharp, convex = cosine < np.cos(CREASE), np.array(mesh.face_adjacency_convex)
+        ends = np.array(mesh.vertices)[mesh.face_adjacency_edges]
         length = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
         solid = normals.any(axis=2).all(axis=1) & (length > 0) & (cosine > -0.99)  # No sliver, no fold.
         keep = solid & (sharp | convex & (cosine < np.cos(FLAT)))

@@ -26,33 +26,30 @@ class Shifts:
         self._gain = state.covariance @ self._rows.T
         self.covariance = self._rows @ self._gain
         self.sigma = float(np.sqrt(np.linalg.eigvalsh(self.covariance)[-1]))
+        self.part, self.reach = part, int(min(MOST_SHIFT_PX, SEARCH_SIGMAS * self.sigma + 2))
 
     def change(self, shift: Array) -> Array:
         """The likeliest change of state that moves the part by (right, down) pixels."""
         return self._gain @ np.linalg.solve(self.covariance + 0.1 * np.eye(2), shift)
 
-    def surprise(self, reach: int) -> Array:
-        """The squared Mahalanobis length of each shift in a table of votes, which is good to about a pixel."""
+    def penalty(self) -> Array:
+        """What to take off each entry in a table of votes, which is good to about a pixel."""
         (a, b), (_, c) = np.linalg.inv(self.covariance + 0.5 * np.eye(2))
-        y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
-        return a * x * x + 2 * b * x * y + c * y * y
+        y, x = np.ogrid[-self.reach : self.reach + 1, -self.reach : self.reach + 1]
+        return PRIOR_WEIGHT * (a * x * x + 2 * b * x * y + c * y * y)
 
 
-def peak(votes: Array) -> tuple[float, Array]:
-    """The best of a table of votes, and its (right, down) shift."""
-    return float(votes.max()), np.array(np.unravel_index(votes.argmax(), votes.shape))[::-1] - len(votes) // 2
-
-
-def voters(outline: Outline) -> tuple[Array, Array]:
+def _voters(outline: Outline) -> tuple[Array, Array]:
     """Enough of an outline's points and normals to vote with."""
     every = 1 + len(outline.points) // VOTERS
     return outline.points[::every], outline.normals[::every]
 
 
-def outline_votes(sight: Sight, picture: Picture, part: int, outline: Outline, reach: int) -> Array:
-    """The table of votes around where a part is expected."""
-    points, normals = voters(outline)
-    return picture.votes(sight.pixels(part, points), normals, reach)
+def vote(shifts: Shifts, sight: Sight, picture: Picture, outline: Outline) -> Array:
+    """The change of state that best slides a part's outline onto the picture."""
+    points, normals = _voters(outline)
+    votes = picture.votes(sight.pixels(shifts.part, points), normals, shifts.reach) - shifts.penalty()
+    return shifts.change(np.array(np.unravel_index(votes.argmax(), votes.shape))[::-1] - shifts.reach)
 
 
 def _merit(prior: State, result: Fit, part: int) -> float:
@@ -66,9 +63,8 @@ def _merit(prior: State, result: Fit, part: int) -> float:
 def _starts(state: State, sight: Sight, picture: Picture, part: int) -> list[Array]:
     """Changes of state at which the part's outline best fits: over every shift, and a few ranges and yaws."""
     model, shifts = sight.models[part], Shifts(state, sight, part)
-    points, normals = voters(sight.outline(part))
-    reach = int(min(MOST_SHIFT_PX, SEARCH_SIGMAS * shifts.sigma + 2))
-    penalty = PRIOR_WEIGHT * shifts.surprise(reach)
+    points, normals = _voters(sight.outline(part))
+    reach, penalty = shifts.reach, shifts.penalty()
     by_state = state.seen_jacobian(part)
     spread = by_state @ state.covariance @ by_state.T
     centre = apply(sight.poses[part], model.centre)

@@ -11,10 +11,10 @@ from c2f.perception.tracking.model import PartModel
 
 FIXED, MOVING, NEITHER = 0, 1, 2
 SPACING_PX = 4.0
-MOST_POINTS = 360  # A part, before the hidden ones go.
+MOST_POINTS = 230  # A part, before the hidden ones go.
 CLEAR_PX = 3.0  # An edge with another one nearer than this is crowded: their blurs overlap.
 FOOT = 0.0003
-DEPTH_GRID = 26
+DEPTH_GRID = 22
 
 
 class Outline(NamedTuple):
@@ -97,11 +97,17 @@ class Sight:
         normals = along[keep, ::-1] * (1, -1) / shortening[keep, None]
         offsets = np.array([-CLEAR_PX, -0.3, 0.3, CLEAR_PX])[:, None, None]
         hits = self.cast(pixels[keep] + offsets * normals)
-        crowded = ~(hits.smooth(1, 0, 2 * size) & hits.smooth(2, 3, 2 * size))
+        crowded = merged = ~(hits.smooth(1, 0, 2 * size) & hits.smooth(2, 3, 2 * size))
         if part == FIXED:  # Where it meets the table there is a shadow, and maybe a gap.
-            crowded |= edge.points[keep, 2] < self.models[part].corners[:, 2].min() + FOOT
+            crowded = merged | (edge.points[keep, 2] < self.models[part].corners[:, 2].min() + FOOT)
         faint = (hits.owner[1:3] == part).all(axis=0) & (np.einsum("ni,ni->n", *hits.normals[1:3]) > 0.95)
         real = ~hits.smooth(1, 2, size) | (hits.owner[1] == part) & ~faint
+        # Of edges that merge in the image, as on a chamfer, it is the silhouette that shows.
+        real &= (
+            ~merged
+            | (hits.owner[1] != hits.owner[2])
+            | (np.abs(hits.points[1, :, 2] - hits.points[2, :, 2]) > 4 * size)
+        )
         keep = keep[real]
         return Outline(
             edge.points[keep], edge.outward[keep], edge.groups[keep], normals[real], crowded[real], faint[real]

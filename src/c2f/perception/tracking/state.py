@@ -167,5 +167,5 @@ class State:
         by_fixed = -np.eye(6)
         by_fixed[:3, 3:] = cross_matrix(relative[:3, 3])
         jacobian = by_fixed @ (self.seen_jacobian(0) if seen else np.eye(6, SIZE))
-        jacobian[:, MOVING_POSE] = np.kron(np.eye(2), relative[:3, :3])
+        jacobian[:, MOVING_POSE] = adjoint(relative * (1, 1, 1, 0))
         return relative, jacobian @ self.covariance @ jacobian.T
