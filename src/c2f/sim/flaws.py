@@ -11,6 +11,7 @@ from c2f.geometry.pose import Array
 from c2f.parts.task import Task
 
 EDGE_RADIUS_MM = 0.3
+MAX_FACES_TO_ROUND = 600  # Minkowski sums take minutes on more.
 
 
 def off_cad(vertices: Array, errors: Array) -> Array:
@@ -20,8 +21,11 @@ def off_cad(vertices: Array, errors: Array) -> Array:
 
 @lru_cache(maxsize=4)
 def _rounded(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
-    """What a small ball can reach from inside. A mesh that is no solid keeps its edges."""
+    """What a small ball can reach from inside. A mesh that is no solid, or too intricate, keeps its edges."""
     solid = manifold3d.Manifold(manifold3d.Mesh(np.float32(mesh.vertices * 1000), np.uint32(mesh.faces)))
+    solid = solid.simplify(0.02)
+    if solid.num_tri() > MAX_FACES_TO_ROUND:
+        return mesh
     ball = manifold3d.Manifold.sphere(EDGE_RADIUS_MM, 8)
     opened = solid.minkowski_difference(ball).minkowski_sum(ball).simplify(0.005).to_mesh()
     return trimesh.Trimesh(opened.vert_properties[:, :3] / 1000, opened.tri_verts) if len(opened.tri_verts) else mesh
