@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ COUNT, LEAST = 16, 10
 TILT, TURN = math.radians(20), math.radians(50)
 DISTANCES = (0.30, 0.34, 0.38, 0.42)  # From the camera to the board's centre.
 CLEARANCE = 0.06  # Over the table. It covers a mount that is centimetres off, and longer fingers.
+JOINT_ROOM = 0.2  # Kept from the limits, as a spare joint does not end just where it was planned to.
 _CAMERA_BODY = np.array(list(itertools.product((-0.03, 0.09), (-0.02, 0.02), (-0.035, 0.01))))
 
 
@@ -54,12 +56,13 @@ def plan_views(arm: Arm, settings: Settings, joints: Array, camera_from_board: A
         )
     if not is_safe(start, settings):
         raise C2FError(f"Start with the fingertips inside the workspace box, over {CLEARANCE} m above the table.")
-    views = []
+    views, arm = [], replace(arm, lower=arm.lower + JOINT_ROOM, upper=arm.upper - JOINT_ROOM)
     for i in range(COUNT):
         angle = 2 * math.pi * i / COUNT
         tilt = TILT * (1.0 if i % 2 else 0.7) * np.array([math.cos(angle), math.sin(angle), 0])
-        hand = pose(rotvec=tilt) @ pose(rotvec=(0, 0, TURN * math.sin(2 * angle + 0.4))) @ start
-        for distance in DISTANCES[i // 2 % 2 :]:
+        turn = np.array([0, 0, TURN * math.sin(2 * angle + 0.4)])
+        for share, distance in itertools.product((1.0, 0.5), DISTANCES[i // 2 % 2 :]):
+            hand = pose(rotvec=tilt * share) @ pose(rotvec=turn * share) @ start
             hand[:3, 3] += centre - apply(hand @ mount, np.array([0, 0, distance]))
             reached = _reach(arm, settings, joints, hand)
             if reached is not None:
