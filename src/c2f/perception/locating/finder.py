@@ -116,7 +116,7 @@ class Finder:
         kept: list[Candidate] = []
         for camera_from_part in poses:
             new = Candidate(shot, self.surface, camera_from_part)
-            covered = any(self._same(new, old) or old.depth_score > 0.6 and not _apart(new, old) for old in kept)
+            covered = any(self._same(new, old) or (old.depth_score > 0.6 and not _apart(new, old)) for old in kept)
             if len(kept) < most and new.centre[2] > 0.05 and not covered:
                 kept.append(new)
         return sorted(kept, key=lambda c: -c.depth_score)
@@ -148,7 +148,7 @@ class Finder:
     def find(self, shot: Shot) -> Finding | None:
         """Look all over: in depth, and in colour too unless depth shows the part clearly."""
         candidates = self._by_depth(shot, self._rough_poses(shot), 0.006)
-        if not any(c.depth_score > 0.8 or c.depth_score > 0.5 and c.support > 0.45 for c in candidates):
+        if not any(c.depth_score > 0.8 or (c.depth_score > 0.5 and c.support > 0.45) for c in candidates):
             candidates += self._by_colour(shot)
         candidates = sorted(filter(_plausible, candidates), key=lambda c: -c.score)
         if not candidates:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from c2f.geometry.pose import Array, apply, invert, lifted, pose
+from c2f.geometry.pose import Array, invert, lifted, pose
 from c2f.perception.locating.evidence import Shot
 from c2f.perception.locating.outline import Outline, Picture, outline_of
 from c2f.perception.surface import Surface
