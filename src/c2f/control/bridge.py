@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from c2f.control.limits import JOINT_MARGIN, MAX_SPEED, MAX_TURN_RATE, joint_speed_limits, limited
+from c2f.control.limits import MAX_SPEED, MAX_TURN_RATE, joint_speed_limits, limited
 from c2f.control.signals import ArmState, Command, Driver
 from c2f.geometry.kinematics import Arm, joint_velocities
 from c2f.geometry.pose import Array
 from c2f.settings import Settings
 
 WATCHDOG = 0.1
+JOINT_MARGIN = 0.01
 CLOCK_SLACK = 0.02  # A command may be stamped this far ahead.
 # The arm may stray from its commands by this angle, plus this much time at its recent top speed.
 STRAY_ANGLE, STRAY_TIME, STRAY_MEMORY = 0.015, 0.15, 1.0
@@ -54,7 +55,7 @@ class Bridge:
         )
         speeds /= max(1.0, (abs(speeds) / (joint_speed_limits(arm) * self._speed)).max())
         room = np.where(speeds > 0, arm.upper - joints, joints - arm.lower)
-        stopping = speeds**2 / (2 * arm.max_acceleration) + JOINT_MARGIN / 3
+        stopping = speeds**2 / (2 * arm.max_acceleration) + JOINT_MARGIN
         if (room < stopping).any():
             return f"Joint {arm.joint_names[np.argmin(room - stopping)]} is at its limit. Guide the arm away from it."
         self._sent = speeds

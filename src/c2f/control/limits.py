@@ -8,7 +8,6 @@ from c2f.geometry.pose import Array
 MAX_SPEED, MAX_TURN_RATE = 0.8, 3.0
 RESPONSE = 0.04  # From a command to the arm following it.
 BRAKING_TIME = 0.22  # No joint moves faster than it can stop in this time.
-JOINT_MARGIN = 0.03
 
 
 def joint_speed_limits(arm: Arm) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import ruckig
 
-from c2f.control.limits import JOINT_MARGIN, MAX_SPEED, MAX_TURN_RATE, RESPONSE, joint_speed_limits
+from c2f.control.limits import MAX_SPEED, MAX_TURN_RATE, RESPONSE, joint_speed_limits
 from c2f.control.signals import ArmState
 from c2f.control.stage import Outcome, Phase, Report
 from c2f.errors import C2FError
@@ -18,6 +18,7 @@ MAX_ACCELERATION = 3.0
 JERK_TIME = 0.08  # To reach full acceleration.
 HEADROOM = 0.85  # The share of each limit that a plan uses; feedback has the rest.
 LEAST_SINGULAR_VALUE = 0.04
+JOINT_ROOM = 0.15  # Kept from each limit, for the fine stage to use.
 GAIN = 8.0
 ARRIVED = 0.001, 0.005  # Metres and radians.
 _SAMPLES = 16
@@ -30,6 +31,7 @@ class Line:
     start: Array
     step: Array
     yaw: float
+    joints: Array  # At the end.
     timing: ruckig.Trajectory  # Of the share done.
 
     @property
@@ -58,10 +60,10 @@ def _plan(arm: Arm, joints: Array, start: Array, end: Array, yaw: float, speed: 
             arm, joints, step_between(arm.base_from_hand(joints), _along(start, step, yaw, share))
         )
         joints, rates = joints + change, np.maximum(rates, abs(change) * _SAMPLES)
-        room = np.minimum(arm.upper - joints, joints - arm.lower)
+        room = np.where(change > 0, arm.upper - joints, joints - arm.lower)
         if np.linalg.svd(arm.jacobian(joints), compute_uv=False)[-1] < LEAST_SINGULAR_VALUE or abs(change).max() > 0.8:
             raise C2FError("The straight path is out of reach, or passes a singularity.")
-        if room.min() < JOINT_MARGIN:
+        if room.min() < JOINT_ROOM:
             raise C2FError(f"The straight path takes joint {arm.joint_names[room.argmin()]} past its limit.")
     length, angle = np.linalg.norm(step[:3]) + 1e-3, np.linalg.norm(step[3:]) + abs(yaw) + 1e-3
     top = HEADROOM * speed * min((joint_speed_limits(arm) / rates).min(), MAX_SPEED / length, MAX_TURN_RATE / angle)
@@ -70,11 +72,14 @@ def _plan(arm: Arm, joints: Array, start: Array, end: Array, yaw: float, speed: 
     request.current_position, request.target_position = [0.0], [1.0]
     request.max_velocity, request.max_acceleration, request.max_jerk = [top], [acceleration], [acceleration / JERK_TIME]
     ruckig.Ruckig(1).calculate(request, timing)
-    return Line(start, step, yaw, timing)
+    return Line(start, step, yaw, joints, timing)
 
 
-def plan_line(arm: Arm, state: ArmState, ends: Iterable[Array], speed: float) -> Line:
-    """The move that turns least to any of these hand poses. Turns the long way round where a joint's limit asks."""
+def plan_line(arm: Arm, state: ArmState, ends: Iterable[Array], speed: float, twist: float = 0.0) -> Line:
+    """The move that turns least to any of these hand poses. Turns the long way round where a joint's limit asks.
+
+    The arm must have room to turn on by ``twist`` about the base's z.
+    """
     start, ways = state.base_from_hand, []
     for end in ends:
         yaw = yaw_of(end[:3, :3] @ start[:3, :3].T)
@@ -82,7 +87,10 @@ def plan_line(arm: Arm, state: ArmState, ends: Iterable[Array], speed: float) ->
     errors = []
     for yaw, end in sorted(ways, key=lambda way: abs(way[0]))[:4]:
         try:
-            return _plan(arm, state.joints, start, end, yaw, speed)
+            line = _plan(arm, state.joints, start, end, yaw, speed)
+            if twist:
+                _plan(arm, line.joints, end, stepped(end, np.array([0, 0, 0, 0, 0, twist])), twist, speed)
+            return line
         except C2FError as error:
             errors.append(error)
     raise errors[0]

@@ -142,7 +142,7 @@ class Mission:
         yaws = np.arange(order) * 2 * np.pi / order if order else [own_yaw]
         ends = [bottleneck @ lifted(0, yaw) @ grasp for yaw in yaws]
         try:
-            line = plan_line(self._arm, state, ends, self.speed)
+            line = plan_line(self._arm, state, ends, self.speed, task.twist)
         except C2FError:
             return ends[0]  # The planner refuses it, or finds another way.
         return line.at(line.duration)
