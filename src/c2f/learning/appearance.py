@@ -52,13 +52,15 @@ def _blotches(rng: np.random.Generator, shape: tuple[int, ...], cells: int) -> A
 def _shading(rng: np.random.Generator, depth: Array) -> Array:
     """A gain for each pixel: dark corners, soft shadows, uneven light and grey texture."""
     gain = np.ones_like(depth)
-    if rng.uniform() < 0.8:
+    if rng.uniform() < 0.6:
         # What lies behind its surroundings gets less of the sky. Inverse depth is flat over any plane.
         nearness = 1 / depth
         for radius in rng.uniform((1.5, 6), (5, 16)):
             side = 2 * int(radius) + 1
             behind = (cv2.blur(cv2.blur(nearness, (side, side)), (side, side)) - nearness) * depth * depth
             gain *= 1 - rng.uniform(0, 0.6) * np.clip(behind / (rng.uniform(0.0003, 0.001) * radius), 0, 1)
+        # Smeared and shifted, or the networks would read the parts' true edges off it.
+        gain = np.roll(cv2.GaussianBlur(gain, (0, 0), rng.uniform(0.7, 2.5)), rng.integers(-2, 3, 2), (0, 1))
     if rng.uniform() < 0.5:
         edge = rng.uniform(0.5, 5) * (_blotches(rng, depth.shape, 4) - rng.uniform(-0.3, 1))
         gain *= 1 - rng.uniform(0.1, 0.55) * np.clip(edge, 0, 1)

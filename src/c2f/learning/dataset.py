@@ -4,8 +4,10 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 from zipfile import BadZipFile
@@ -23,7 +25,8 @@ from c2f.settings import Settings
 
 Kind = Literal["fine", "whole"]
 SHARD = 100
-_studios: list[Studio] = []  # Of a worker process.
+SHARDS_A_TURN = 3  # Tasks that share a model take turns.
+_studio: Callable[[int], Studio]  # Of a worker process.
 
 
 def cores() -> int:
@@ -39,15 +42,16 @@ def _end_with_parent() -> None:
 
 
 def _start_worker(tasks: list[Task], settings: Settings) -> None:
+    global _studio
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     cv2.setNumThreads(0)
-    _studios.extend(Studio(task, settings, tasks[0]) for task in tasks)
+    _studio = lru_cache(maxsize=1)(lambda task: Studio(tasks[task], settings, tasks[0]))
 
 
-def _draw_shard(path: Path, kind: Kind, seed: int, index: int, count: int) -> None:
+def _draw_shard(path: Path, kind: Kind, seed: int, index: int, count: int, task: int) -> None:
     rng = np.random.default_rng([seed, kind == "fine", index])
-    samples = [getattr(_studios[i % len(_studios)], kind)(rng) for i in range(count)]
+    samples = [getattr(_studio(task), kind)(rng) for _ in range(count)]
     with replacing(path) as scratch:
         np.savez(scratch, allow_pickle=False, **{key: np.stack([s[key] for s in samples]) for key in samples[0]})
 
@@ -56,7 +60,7 @@ class Workshop:
     """A process a core that draws samples, of each task in turn. Use it in a ``with`` block."""
 
     def __init__(self, tasks: list[Task], settings: Settings, seed: int, folder: Path, clock: Clock) -> None:
-        self._seed, self._folder, self._clock = seed, folder, clock
+        self._tasks, self._seed, self._folder, self._clock = len(tasks), seed, folder, clock
         self._pool = ProcessPoolExecutor(
             cores(), multiprocessing.get_context("spawn"), _start_worker, (tasks, settings)
         )
@@ -78,8 +82,8 @@ class Workshop:
             while True:
                 while missing and len(running) <= cores() and (missing[0] == 0 or self._clock.seconds < deadline):
                     i = missing.pop(0)
-                    path = self._folder / f"{kind}-{i:05}.npz"
-                    running[self._pool.submit(_draw_shard, path, kind, self._seed, i, sizes[i])] = sizes[i]
+                    path, task = self._folder / f"{kind}-{i:05}.npz", i // SHARDS_A_TURN % self._tasks
+                    running[self._pool.submit(_draw_shard, path, kind, self._seed, i, sizes[i], task)] = sizes[i]
                 if not running:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:

@@ -29,6 +29,20 @@ def recolor(images: Tensor) -> Tensor:
     return torch.addcmul(pixels @ mix, noise, 3.5 * grain).view(images.shape)
 
 
+def _map_loss(maps: Tensor, landmarks: Tensor) -> Tensor:
+    """Each landmark's map should peak at it, and the 4 x 4 cells around it point to it. ``landmarks`` is (n, 2, k)."""
+    side = FINE_SIZE // STRIDE
+    places = ((landmarks - (STRIDE - 1) / 2) / STRIDE)[..., None]
+    around = (places.floor() - 1).clamp(0, side - 4) + torch.arange(4, device=maps.device)
+    offsets, (u, v) = places - around, around.long().unbind(1)
+    shares = (-(offsets**2)).softmax(-1)
+    weights = (shares[:, 1, ..., None] * shares[:, 0, ..., None, :]).flatten(2)
+    maps, cells = maps[:, :, :LANDMARKS], (side * v[..., None] + u[..., None, :]).flatten(2)
+    logits, du, dv = maps.gather(3, cells[:, None].expand(-1, 3, -1, -1)).unbind(1)
+    misses = (du - offsets[:, 0].repeat(1, 1, 4)).abs() + (dv - offsets[:, 1].repeat_interleave(4, 2)).abs()
+    return (maps[:, 0].logsumexp(2) + (weights * (STRIDE / 2 * misses - logits)).sum(2)).mean()
+
+
 class Lesson(nn.Module, ABC):
     """Wraps a network. Its own ``forward`` is what gets exported, and takes a (1, h, w, 3) uint8 image."""
 
@@ -59,7 +73,7 @@ class PolicyLesson(Lesson):
         self.network.prime(samples["landmarks"].cpu(), samples["action"].cpu(), torch.tensor(ray_axes))
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        action, spread, keypoints, depth = self.network(image)
+        action, spread, keypoints, depth, _ = self.network(image)
         root = (LAPLACE_TO_SIGMA * spread)[..., None] * self.network.axes * self.network.units
         return action, root.transpose(1, 2) @ root, keypoints, depth
 
@@ -67,13 +81,14 @@ class PolicyLesson(Lesson):
         """L2 and L1 on the action. The L1 is in units of the error that the network expects, which it so learns."""
         y, x = divmod(step * 31 % (2 * MARGIN + 1) ** 2, 2 * MARGIN + 1)
         image = recolor(batch["image"][:, y : y + FINE_SIZE, x : x + FINE_SIZE])
-        action, spread, keypoints, depth = self.network(image, (x - MARGIN, y - MARGIN))
+        action, spread, keypoints, depth, maps = self.network(image, (x - MARGIN, y - MARGIN))
         with torch.autocast(image.device.type, enabled=False):
             error = (action - batch["action"]) / self.network.units @ self.network.axes.T
         cloning = (error.abs() / spread + spread.log() + 0.1 * error**2).mean()
         landmarks = F.smooth_l1_loss(keypoints[:, :LANDMARKS], batch["landmarks"], beta=0.1)
         rebuilding = F.smooth_l1_loss(depth / DEPTH_REACH, batch["depth"].float() / DEPTH_REACH, beta=0.1)
-        return ACTION_WEIGHT * cloning + landmarks + 2 * rebuilding
+        shifted = torch.stack([batch["landmarks"][..., 0] + MARGIN - x, batch["landmarks"][..., 1] + MARGIN - y], 1)
+        return ACTION_WEIGHT * cloning + landmarks + 2 * rebuilding + MAP_WEIGHT * _map_loss(maps, shifted)
 
     def review(self, held_out: Batch) -> dict[str, float]:
         """Median errors near the entry. ``touching`` is the sideways error once contact has fixed the height."""
@@ -92,6 +107,7 @@ class PolicyLesson(Lesson):
 
 
 ACTION_WEIGHT = 0.5
+MAP_WEIGHT = 1.0
 
 
 class GuessLesson(Lesson):

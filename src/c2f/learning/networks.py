@@ -86,6 +86,7 @@ class Prediction(NamedTuple):
     spread: Tensor  # The expected size of its error along each of the policy's `axes`, in `ACTION_UNITS`.
     keypoints: Tensor
     depth: Tensor
+    maps: Tensor  # (n, 3, keypoints, cells): each cell's logit, and its offset along u and v, in cells.
 
 
 class Policy(nn.Module):
@@ -139,7 +140,7 @@ class Policy(nn.Module):
             features = (keypoints.flatten(1) - self.mean) @ self.whitening
             bend, spread = self.out(self.mlp(features)).chunk(2, 1)
             action = (self.linear(features) + 0.3 * bend) @ self.axes * self.units
-        return Prediction(action, 0.05 * spread.clamp(-4, 5).exp(), keypoints, self.decoder(keypoints))
+        return Prediction(action, 0.05 * spread.clamp(-4, 5).exp(), keypoints, self.decoder(keypoints), maps)
 
 
 class Guess(NamedTuple):

@@ -11,7 +11,7 @@ from c2f.files import replacing
 from c2f.learning.budget import Clock
 from c2f.learning.lessons import Batch, Lesson
 
-RATE, HEAD_RATE, DECAY = 0.004, 0.002, 0.05
+RATE, HEAD_RATE, DECAY = 0.01, 0.006, 0.05
 WARM_UP = 50  # Steps.
 SAVE_SECONDS = 20.0
 
