@@ -29,7 +29,7 @@ TOUCH_FORCE = 1.5
 PUSH_FORCES = 2.0, 6.0, 12.0  # Each is tried in turn while the part stops short.
 SLIDE_FORCE = 3.0
 MAX_TOUCHES, TOUCH_LIFT = 20, 0.0015
-SEATED_GAP, DOUBTFUL_GAP, MAX_GAP_SIGMA = 0.0006, 0.0014, 0.0008
+SEATED_GAP, DOUBTFUL_GAP, MAX_GAP_SIGMA = 0.0006, 0.0008, 0.0008
 MAX_BELIEF_AGE = 0.32
 
 Script = Generator[Array, None, None]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from c2f.geometry.pose import Array, invert, lifted, wrap_yaw, yaw_of
+from c2f.geometry.pose import Array, invert, levelled, lifted, wrap_yaw, yaw_of
 from c2f.parts.task import Task
 from c2f.perception.belief import Belief, Sighting
 from c2f.perception.crop import DEPTH_REACH, Crop
@@ -43,9 +43,9 @@ class KeypointEstimator:
         target = np.array(model.card.aim.target)
         self._crop = Crop.around_hand(moving_from_camera, target, model.card.aim.span)
         self._distance = float(np.linalg.norm(target - moving_from_camera[:3, 3]))
-        # The aligned entry pose is estimated in the frame of the located one.
+        # The aligned entry pose is estimated in the frame of the located one, whose tilt is mostly calibration error.
         self._fixed_from_entry = lifted(task.depth, -task.twist)
-        self._base_from_located = base_from_fixed @ self._fixed_from_entry
+        self._base_from_located = levelled(base_from_fixed) @ self._fixed_from_entry
         self._fusion = Fusion(np.array([LOCATED_ERROR, LOCATED_ERROR, LOCATED_ERROR, 0.1]))
         self._last: Sighting | None = None
         self._confidence, self._depth_stamp = 1.0, -math.inf

@@ -11,7 +11,7 @@ from c2f.perception.tracking.model import PartModel
 
 FIXED, MOVING, NEITHER = 0, 1, 2
 SPACING_PX = 4.0
-MOST_POINTS = 230  # A part, before the hidden ones go.
+MOST_POINTS = 300  # A part, before the hidden ones go.
 CLEAR_PX = 3.0  # An edge with another one nearer than this is crowded: their blurs overlap.
 FOOT = 0.0003
 DEPTH_GRID = 22

@@ -9,7 +9,7 @@ from c2f.perception.tracking.fit import Evidence, Fit, fit, sight_of
 from c2f.perception.tracking.image import MOST_SHIFT_PX, Picture
 from c2f.perception.tracking.model import part_models
 from c2f.perception.tracking.search import Shifts, search, vote
-from c2f.perception.tracking.sight import FIXED, MOVING
+from c2f.perception.tracking.sight import FIXED, MOVING, Outline, Sight
 from c2f.perception.tracking.state import FIXED_SIGMA, SIZE, SLIP_LOAD, State
 from c2f.settings import Settings
 
@@ -22,6 +22,7 @@ LEAST_PURITY, SURE_SUPPORT, SURE_DEPTH = 0.45, 0.55, 0.9
 DOUBT, LOSS = 0.82, 0.6  # Shares of the usual support: under one, look for a nudge; under the other, give no belief.
 PATIENCE = 3  # Bad frames in a row after which the next one is searched.
 NUDGE_SIGMA = (0.004, 0.004, 0.002, 0.005, 0.005, 0.03)
+REDRAW_PX = 4.0
 DEPTH_EVERY_S = 0.09
 # For what the filter leaves out: the groups' errors are not quite independent, nor the CAD quite true.
 MARGIN, FLOOR = np.repeat([1.0, 1.2], 3), np.repeat([3e-5, 3e-4], 3)
@@ -51,6 +52,7 @@ class Tracker:
         self._bad_frames = PATIENCE  # Since then.
         self._usual = np.zeros(2)  # Each part's support of late.
         self._depth_stamp = -np.inf
+        self._drawn: tuple[Array, dict[int, Outline]] | None = None
         self.searched = False
 
     def update(self, sighting: Sighting) -> Belief | None:
@@ -100,7 +102,7 @@ class Tracker:
 
     def _step(self, prior: State) -> Fit | None:
         sight, frame = sight_of(prior, self._models), prior.sighting.frame
-        outlines = {part: sight.outline(part) for part in PARTS}
+        outlines = self._outlines(sight)
         shifts = Shifts(prior, sight, FIXED)
         picture = Picture(frame, sight.window(PARTS, 6 + shifts.reach))
         start = vote(shifts, sight, picture, outlines[FIXED]) if shifts.sigma > 1.2 else np.zeros(SIZE)
@@ -115,6 +117,13 @@ class Tracker:
                     result = moved
                     break
         return result if (_support(result) > LOSS * self._usual).all() else None
+
+    def _outlines(self, sight: Sight) -> dict[int, Outline]:
+        """Both outlines. What hides what is worked out anew once a part has moved a few pixels."""
+        corners = np.array([sight.pixels(part, self._models[part].corners) for part in PARTS])
+        if self._drawn is None or np.abs(corners - self._drawn[0]).max() > REDRAW_PX:
+            self._drawn = corners, {part: sight.outline(part) for part in PARTS}
+        return self._drawn[1]
 
     def _follow(self, loose: State, picture: Picture, part: int) -> Fit:
         """The fit if one part has been nudged, or has slipped, to wherever its outline now fits best."""
