@@ -1,39 +1,24 @@
 """Measures the locator and the gauge on still frames: ``python -m c2f.bench.locating --help``."""
 
-import time
-from collections.abc import Callable
-from typing import TypeVar
-
 import click
 import cv2
 import numpy as np
 import open3d as o3d
 
+from c2f.bench.timing import drawn, spread, timed
 from c2f.geometry.pose import Array, invert, lifted, pose, wrap_yaw, yaw_of
 from c2f.parts.task import Task, load_task
 from c2f.perception.cloud import Depth
-from c2f.perception.frame import ArrayFrame, Frame
+from c2f.perception.frame import ArrayFrame
 from c2f.perception.gauge import measure_gap
 from c2f.perception.locator import Locator
+from c2f.perception.model import load_model
 from c2f.perception.surface import fixed_surface
 from c2f.settings import CONDITIONS, Settings
 from c2f.sim.still import Still
 
-T = TypeVar("T")
 SETTINGS = Settings()
 MOUNT = SETTINGS.hand_from_camera.matrix
-
-
-def _timed(work: Callable[..., T], *arguments: object) -> tuple[T, float]:
-    start = time.process_time()
-    return work(*arguments), 1000 * (time.process_time() - start)
-
-
-def _drawn(frame: Frame, color: bool = True) -> ArrayFrame:
-    """The frame with all its pixels in memory, so that drawing them is not timed."""
-    whole, z = frame.camera.whole, frame.depth(frame.camera.whole)
-    rgb = frame.color(whole) if color else np.empty(0)
-    return ArrayFrame(frame.stamp, frame.camera, rgb, None if z is None else np.rint(1000 * z).astype(np.uint16))
 
 
 def pose_error(task: Task, truth: Array, estimate: Array) -> tuple[float, float]:
@@ -57,24 +42,20 @@ def stock_icp(task: Task, frame: ArrayFrame, start: Array) -> Array:
     return np.array(registration.registration_icp(part, scene, 0.01, start, method).transformation)
 
 
-def _spread(name: str, values: Array) -> str:
-    return "{} median {:.2f}, 99th {:.2f}, worst {:.2f}".format(name, *np.percentile(values, [50, 99, 100]))
-
-
 def _summary(rows: list[tuple[float, float, float]]) -> str:
     mm, degrees, ms = np.transpose(rows)
     within = ((mm <= 3) & (degrees <= 2)).sum()
-    return f"{within} within 3 mm and 2 deg; {_spread('mm', mm)}; {_spread('deg', degrees)}; {_spread('ms', ms)}"
+    return f"{within} within 3 mm and 2 deg; {spread('mm', mm)}; {spread('deg', degrees)}; {spread('ms', ms)}"
 
 
 def _locate(task: Task, seeds: range, condition: str, stock: bool) -> None:
-    locator, ours, theirs, sure, nothing, misled = Locator(task, SETTINGS), [], [], 0, 0, []
+    locator, ours, theirs, sure, nothing, misled = Locator(task, SETTINGS, load_model(task)), [], [], 0, 0, []
     for seed in seeds:
         still = Still(task, SETTINGS, seed, condition)
         sighting, view = still.neutral()
-        frame, base_from_camera = _drawn(sighting.frame), sighting.base_from_hand @ MOUNT
+        frame, base_from_camera = drawn(sighting.frame), sighting.base_from_hand @ MOUNT
         truth = invert(view.base_from_camera) @ still.scene.base_from_fixed
-        location, ms = _timed(locator.locate, frame, base_from_camera)
+        location, ms = timed(locator.locate, frame, base_from_camera)
         sure, nothing = sure + location.sure, nothing + (location.base_from_fixed is None)
         if location.base_from_fixed is not None:
             mm, degrees = pose_error(task, truth, invert(base_from_camera) @ location.base_from_fixed)
@@ -82,10 +63,10 @@ def _locate(task: Task, seeds: range, condition: str, stock: bool) -> None:
             misled += [seed] * (location.sure and (mm > 15 or degrees > 5 or still.scene.absent))
         if stock:
             off = np.random.default_rng(seed).uniform(-1, 1, 4) * (0.004, 0.004, 0.004, np.radians(5))
-            fitted, ms = _timed(stock_icp, task, frame, truth @ pose(off[:3]) @ lifted(0, off[3]))
+            fitted, ms = timed(stock_icp, task, frame, truth @ pose(off[:3]) @ lifted(0, off[3]))
             theirs.append((*pose_error(task, truth, fitted), ms))
     click.echo(f"  {sure} sure, {nothing} with no pose; sure but over 15 mm or 5 deg off: {misled}")
-    for name, rows in (("c2f, no start", ours), ("Open3D, started near", theirs)):
+    for name, rows in (("c2f", ours), ("Open3D, started near", theirs)):
         if rows:
             click.echo(f"  {name}: {_summary(rows)}")
 
@@ -100,11 +81,11 @@ def _gauge(task: Task, seeds: range, condition: str) -> None:
         sighting, _ = Still(task, SETTINGS, seed, condition).at(fixed_from_moving)
         moving = invert(MOUNT) @ task.hand_from_moving
         fixed = moving @ invert(fixed_from_moving) @ pose(rng.uniform(-1, 1, 3) * (0.004, 0.004, 0.008))
-        reading, ms = _timed(measure_gap, task, _drawn(sighting.frame, color=False), fixed, moving)
+        reading, ms = timed(measure_gap, task, drawn(sighting.frame, color=False), fixed, moving)
         if reading is not None:
             rows.append((1000 * abs(reading[0] - gap), 1000 * reading[1], abs(reading[0] - gap) / reading[1], ms))
     columns = zip(("mm off", "sigma", "sigmas off", "ms"), np.transpose(rows), strict=False)
-    click.echo("; ".join([f"  {len(rows)} readings", *(_spread(*column) for column in columns)]))
+    click.echo("; ".join([f"  {len(rows)} readings", *(spread(*column) for column in columns)]))
 
 
 @click.command()
@@ -115,7 +96,7 @@ def _gauge(task: Task, seeds: range, condition: str) -> None:
 @click.option("--stock", is_flag=True, help="Also run Open3D's stock ICP.")
 @click.option("--gauge", is_flag=True, help="Measure the seat gauge instead.")
 def main(tasks: tuple[str, ...], trials: int, seed: int, conditions: tuple[str, ...], stock: bool, gauge: bool) -> None:
-    """Locate each task's fixed part from the neutral pose with no model. Times are CPU milliseconds."""
+    """Locate each task's fixed part from the neutral pose. Times are CPU milliseconds."""
     cv2.setNumThreads(0)
     seeds = range(seed, seed + trials)
     for task in map(load_task, tasks):

@@ -66,7 +66,8 @@ class Rig:
 
     def __init__(self, cell: Cell, settings: Settings) -> None:
         self.cell, self.stages = cell, LocalStages(settings, charged=True)
-        self.bridge, self.supervisor = Bridge(cell, load_arm(settings.arm), settings), Supervisor(settings, self.stages)
+        self.arm = load_arm(settings.arm)
+        self.bridge, self.supervisor = Bridge(cell, self.arm, settings), Supervisor(settings, self.stages)
 
     def tick(self) -> SimFrame | None:
         """Advance by 10 ms. Returns the frame that arrived, if any."""

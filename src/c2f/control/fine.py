@@ -39,7 +39,7 @@ class FineStage:
         lock_time: float,
         charged: bool,
     ) -> None:
-        self._task, self._estimator, self._search, self._speed = task, estimator, search, speed
+        self._task, self.estimator, self._search, self._speed = task, estimator, search, speed
         self._hand_from_camera, self._lock_time = hand_from_camera, lock_time
         self._sight, self._force = Sight(self._look, charged), ForceGauge()
         self._belief: Belief | None = None
@@ -124,9 +124,9 @@ class FineStage:
         if descent and descent.engaged and not self._measuring(stamp) and stamp - self._looked < ENGAGED_PERIOD:
             return _Seen(stamp, None, []), 0.0
         self._looked = stamp
-        belief = self._estimator.update(sighting)
+        belief = self.estimator.update(sighting)
         self.pixels = belief.pixels if belief else np.empty((0, 2))
-        charge = self._lock_time if self._estimator.searched else STEP_TIME
+        charge = self._lock_time if self.estimator.searched else STEP_TIME
         best = belief or self._belief
         if best is None or not self._measuring(stamp):
             return _Seen(stamp, belief, []), charge
