@@ -72,9 +72,17 @@ def test_a_killed_comparison_resumes_and_runs_each_trial_once(tasks, ran, tmp_pa
 
 
 def test_other_seeds_are_not_taken_for_finished(tasks, ran):
-    for seed in ("10", "11"):
-        assert c2f("loose", "--method", "icp", "--trials", "1", "--seed", seed, "--only", "measure").exit_code == 0
-    assert [seed for *_, seed in ran] == [10, 11]
+    for trials in ("1", "2"):
+        assert c2f("loose", "--method", "icp", "--trials", trials, "--only", "measure").exit_code == 0
+    assert [seed for *_, seed in ran] == [0, 0, 1]
+
+
+@pytest.mark.parametrize("other", [("--method", "servo"), ("--method", "icp", "--seed", "1")])
+def test_finished_results_are_not_dropped(tasks, ran, tmp_path, other):
+    assert c2f("loose", "--method", "icp", "--trials", "1", "--only", "measure").exit_code == 0
+    before = (tmp_path / "out/comparison.json").read_text()
+    assert "would drop" in c2f("loose", *other, "--trials", "1").output
+    assert (tmp_path / "out/comparison.json").read_text() == before
 
 
 @pytest.mark.parametrize(

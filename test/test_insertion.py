@@ -5,35 +5,14 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from rigs import SQUARE, finish, rig_for
 
 from c2f.bench.batch import Case, run_batch, summarise
-from c2f.bench.trial import Rig, run_trial
+from c2f.bench.trial import run_trial
 from c2f.cli import main
 from c2f.control.goal import Goal
-from c2f.control.stage import Phase
-from c2f.control.stages import prepare
 from c2f.errors import C2FError
 from c2f.settings import Box, Settings
-from c2f.sim.cell import Cell
-
-SQUARE = "square_0.5mm"
-
-
-def rig_for(task=SQUARE, seed=0, **settings):
-    settings = Settings(**settings)
-    return Rig(Cell(prepare(task, "servo", settings)[0], settings, seed), settings)
-
-
-def finish(rig, goal=None, until=lambda: False):
-    if goal:
-        rig.supervisor.start(goal, rig.cell.time)
-    while rig.supervisor.busy and not until():
-        rig.tick()
-    return rig.supervisor.result
-
-
-def gap(rig):
-    return rig.cell.truth.fixed_from_moving[2, 3]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +80,7 @@ def test_the_command_names_bad_input(args, cause):
     ("goal", "outcome", "cause"),
     [
         (Goal(""), "BAD_GOAL", "Unknown task"),
+        (Goal("~nobody-here/task"), "BAD_GOAL", "Unknown task"),
         (Goal(SQUARE, method="magic"), "BAD_GOAL", "Unknown method"),
         (Goal(SQUARE, speed=float("nan")), "BAD_GOAL", "speed"),
         (Goal(SQUARE, dry_run=True), "DONE", "would move"),
@@ -126,46 +106,3 @@ def test_an_empty_gripper_a_second_goal_and_a_part_outside_the_box():
     result = finish(rig, Goal(SQUARE))
     assert result.outcome == "UNREACHABLE" and "workspace box" in result.message
     np.testing.assert_allclose(rig.cell.read().joints, joints, atol=1e-9)
-
-
-@pytest.mark.parametrize("restart", [False, True])
-@pytest.mark.parametrize("task", [SQUARE, "screw_2.5mm"])
-def test_after_a_cancel_the_next_goal_backs_out_along_the_axis(task, restart):
-    rig = rig_for(task)
-    if task == SQUARE:
-        finish(rig, Goal(task), until=lambda: gap(rig) < 0.02)
-        rig.supervisor.cancel()
-        assert rig.supervisor.result.outcome == "CANCELLED"
-    else:
-        assert finish(rig, Goal(task, keep_holding=True)).outcome == "SEATED"
-    for _ in range(30):
-        rig.tick()
-    assert abs(rig.cell.view.twist).max() < 0.001 and rig.cell.read().holding
-    if restart:
-        rig = Rig(rig.cell, Settings())
-    rig.supervisor.start(Goal(task) if task == SQUARE and not restart else Goal(task, kind="home"), rig.cell.time)
-    while gap(rig) < rig.cell.task.depth + 0.02:
-        assert rig.supervisor.busy, rig.supervisor.result
-        assert np.linalg.norm(rig.cell.truth.fixed_from_moving[:2, 3]) < rig.cell.task.clearance + 0.001
-        rig.tick()
-    assert rig.cell.truth.peak_force < 25
-    if task == SQUARE and not restart:
-        assert finish(rig).outcome == "SEATED"
-        for _ in range(30):
-            rig.tick()
-        assert rig.cell.at_home and rig.cell.scene.seed == 1 and rig.cell.read().holding
-    else:
-        assert finish(rig).outcome == "DONE"
-
-
-@pytest.mark.parametrize("phase", [Phase.APPROACH, Phase.INSERT])
-def test_a_silent_camera_stops_the_arm_in_time(phase):
-    rig = rig_for()
-    finish(rig, Goal(SQUARE), until=lambda: rig.supervisor.feedback.phase == phase and rig.cell.time > 0.7)
-    rig.cell.take_frame, silent_from = lambda: None, rig.cell.time
-    result = finish(rig)
-    assert result.outcome == "FAULT" and "camera" in result.message
-    assert rig.cell.time - silent_from < 0.35 - 0.14  # The last image may be 140 ms old when it arrives.
-    for _ in range(30):
-        rig.tick()
-    assert abs(rig.cell.view.twist).max() < 0.005 and rig.cell.read().holding

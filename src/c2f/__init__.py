@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from c2f.errors import C2FError
 
 if TYPE_CHECKING:
-    from c2f.api import benchmark, check, load_task, locate, new_task, run, train
+    from c2f.api import Settings, benchmark, check, load_task, locate, new_task, run, train
 
-__all__ = ["C2FError", "benchmark", "check", "load_task", "locate", "new_task", "run", "train"]
+__all__ = ["C2FError", "Settings", "benchmark", "check", "load_task", "locate", "new_task", "run", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from c2f.drivers.hardware import load_any_settings
 from c2f.errors import C2FError
-from c2f.files import validate
+from c2f.files import expanded, validate
 from c2f.parts.task import Task, load_task
 from c2f.settings import Settings
 
@@ -61,6 +61,8 @@ def new_task(
     from c2f.parts.maker import Hints, make_task
     from c2f.perception.card import MODEL_FOLDER
 
+    if fingers and len(fingers) != 3:
+        raise C2FError("fingers takes three lengths in mm: length, width and thickness.")
     stated = {
         "units": units,
         "offset": offset,
@@ -70,7 +72,7 @@ def new_task(
         "force_limit_n": force_limit,
     }
     hints = validate(Hints, {key: value for key, value in stated.items() if value is not None}, "Bad option")
-    target, moving_file, fixed_file = (Path(path).expanduser() for path in (folder, moving, fixed))
+    target, moving_file, fixed_file = (expanded(path) for path in (folder, moving, fixed))
     before = _stored_meshes(target)
     made = make_task(target, moving_file, fixed_file, hints, _cell(settings).hand_from_camera.matrix, overwrite)
     if (target / MODEL_FOLDER).exists() and _stored_meshes(target) != before:  # It was trained on other parts.
@@ -82,9 +84,15 @@ def new_task(
 def check(task: Task | File, *, picture: File | None = None, settings: Settings | File | None = None) -> Verdict:
     """Whether a task can be done, with its clearance. Draws it as PNG if ``picture`` is given."""
     from c2f.parts.check import check_task
+    from c2f.perception.model import load_model
 
     loaded, cell = _open(task, settings)
     verdict = check_task(loaded, cell.hand_from_camera.matrix)
+    try:
+        if (model := load_model(loaded)) and (misfit := model.misfit(cell)):
+            verdict.warnings.append(f"The model is not used. {misfit}")
+    except C2FError as error:
+        verdict.problems.append(str(error))
     if picture is not None:
         from c2f.parts.picture import draw_check
 
@@ -105,6 +113,8 @@ def benchmark(
     """Simulated insertions; trial i has the seed ``seed + i``. More ``jobs`` need an ``if __name__`` guard."""
     from c2f.bench.batch import Case, run_batch
 
+    if seed < 0 or trials < 1:
+        raise C2FError(f"The seed must be 0 or more and the trials 1 or more, not {seed} and {trials}.")
     loaded, cell = _open(task, settings)
     case = Case(str(loaded.folder), cell, condition, renderer)
     return run_batch(case, range(seed, seed + trials), jobs=jobs, progress=trials > 1)

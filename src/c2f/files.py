@@ -17,6 +17,11 @@ MODELS_DIR = Path(__file__).parent / "models"
 MAX_YAML_BYTES = 64 * 1024
 
 
+def expanded(path: str | Path) -> Path:
+    """A path with its ``~`` filled in. An unknown user stays as typed."""
+    return Path(os.path.expanduser(path))
+
+
 class Schema(BaseModel):
     """Base of every file's schema: immutable, finite numbers, no unknown keys."""
 

@@ -1,12 +1,14 @@
 """The settings of one cell, with each default held once."""
 
 import math
+import os
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from c2f.files import Schema, load_yaml
+from c2f.errors import C2FError
+from c2f.files import Schema, expanded, load_yaml
 from c2f.geometry.pose import Array, from_quaternion
 
 Method = Literal["servo", "policy", "icp", "spiral"]
@@ -70,7 +72,36 @@ class Settings(Schema):
     retries: int = Field(2, ge=0, le=10)
     task_dirs: tuple[Path, ...] = Field((), description="Folders whose task folders are served by name.")
 
+    @field_validator("task_dirs", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _in_metres(self) -> Self:
+        lengths = {
+            "table_height": (self.table_height,),
+            "workspace": (*self.workspace.low, *self.workspace.high),
+            "hand_from_camera": self.hand_from_camera.xyz,
+        }
+        for key, values in lengths.items():
+            if max(map(abs, values)) > 2:
+                raise ValueError(f"{key}: a length is over 2 m. Is it in millimetres?")
+        return self
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def read_settings(schema: type[S], path: Path) -> S:
+    """A file's settings. Its task folders start from its own."""
+    settings = load_yaml(schema, path)
+    folders = tuple(path.resolve().parent / expanded(folder) for folder in settings.task_dirs)
+    if missing := [folder for folder in folders if not os.path.isdir(folder)]:
+        raise C2FError(f"{path}: task_dirs: {missing[0]} is no folder.")
+    return settings.model_copy(update={"task_dirs": folders})
+
 
 def load_settings(path: Path | None) -> Settings:
     """The settings in a file, or the simulated cell's."""
-    return Settings() if path is None else load_yaml(Settings, path)
+    return Settings() if path is None else read_settings(Settings, path)

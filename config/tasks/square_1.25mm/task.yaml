@@ -17,5 +17,5 @@ fingers:
   length_mm: 75
   width_mm: 12
   thickness_mm: 6
-force_limit_n: 25  # The arm backs off past this; 10 to 30.
+force_limit_n: 25  # The arm stops at this force; 10 to 30.
 model: square  # A shipped model. One that 'c2f train' wrote into this folder comes first.

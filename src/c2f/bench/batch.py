@@ -16,6 +16,7 @@ from tqdm import tqdm
 from c2f.bench.trial import Trial, run_trial
 from c2f.control.stages import prepare
 from c2f.files import MODELS_DIR, replacing
+from c2f.parts.task import task_files
 from c2f.settings import Settings
 
 FORMAT = 1
@@ -39,7 +40,7 @@ class Case:
         task = prepare(self.task, self.settings.method, self.settings)[0]
         digest = hashlib.sha256(repr(self).encode())
         code = Path(__file__).parents[1].rglob("*.py")
-        for path in sorted([*task.folder.rglob("*"), *MODELS_DIR.rglob("*"), *code]):
+        for path in sorted([*task_files(task.folder), *task.folder.glob("model/*"), *MODELS_DIR.rglob("*"), *code]):
             digest.update(path.read_bytes() if path.is_file() else b"")
         return digest.hexdigest()[:16]
 

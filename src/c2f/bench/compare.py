@@ -74,8 +74,14 @@ def measure(
     if len({task.name for task in tasks.values()}) < len(tasks):
         raise C2FError("Two of the tasks have the same name. Give each task once, in a folder with a name of its own.")
     done: dict[str, Entry] = {}
-    if path.exists() and range((old := read_comparison(path)).seed, old.seed + old.trials) == seeds:
-        done = {entry.fingerprint: entry for entry in old.entries if entry.fingerprint in wanted}
+    if path.exists():
+        old, named = read_comparison(path), {(tasks[case.task].name, case.settings.method) for case in cases}
+        alike = (old.condition, old.renderer) == (cases[0].condition, cases[0].renderer)
+        alike &= old.seed in seeds and old.seed + old.trials - 1 in seeds
+        if any(not alike or (entry.task, entry.method) not in named for entry in old.entries):
+            raise C2FError(f"{path} holds results that this run would drop. Remove it, or name another with --json.")
+        if old.trials == len(seeds):
+            done = {entry.fingerprint: entry for entry in old.entries if entry.fingerprint in wanted}
 
     def save() -> Comparison:
         comparison = Comparison(

@@ -27,6 +27,8 @@ def command(
 ) -> None:
     """Measure the camera's pose on the hand, its delay and the table's height."""
     if ctx.invoked_subcommand:
+        if hardware or by_hand or dry_run or out or seed:
+            raise click.UsageError(f"The options before '{ctx.invoked_subcommand}' do not apply to it.")
         return
     if by_hand and (dry_run or not hardware):
         raise click.UsageError("--by-hand needs --hardware, and has no --dry-run.")
@@ -35,15 +37,15 @@ def command(
         click.echo(plan)
         return not dry_run and (not hardware or click.confirm("Is the way clear, and the e-stop in reach?", abort=True))
 
-    if hardware:
-        from c2f.drivers.hardware import load_hardware
+    from c2f.drivers.calibration.file import check_replaceable
+    from c2f.drivers.hardware import load_hardware
 
-        cell = load_hardware(hardware)
-        out, solution = out or cell.calibration, _on_hardware(cell, by_hand, dry_run, confirm)
-    else:
-        solution = _in_simulation(seed, confirm)
+    cell = load_hardware(hardware) if hardware else None
+    if out := out or (cell.calibration if cell else None):
+        check_replaceable(out, simulated=cell is None)
+    solution = _on_hardware(cell, by_hand, dry_run, confirm) if cell else _in_simulation(seed, confirm)
     if solution and out:
-        solution.calibration.save(out)
+        solution.calibration.model_copy(update={"simulated": not hardware or None}).save(out)
         click.echo(f"Wrote {out}.")
 
 
@@ -104,11 +106,13 @@ def _in_simulation(seed: int, confirm: Callable[[str], bool]) -> "Solution | Non
 @click.option("--camera", type=click.Choice(["d435", "d405"]), default="d435", help="For files that name camera_link.")
 def import_(file: Path, out: Path, camera: Literal["d435", "d405"]) -> None:
     """Convert a file of easy_handeye2, easy_handeye or MoveIt Calibration."""
+    from c2f.drivers.calibration.file import check_replaceable
     from c2f.drivers.calibration.importing import import_calibration
 
     if out.resolve() == file.resolve():
         raise click.UsageError("--out names the file to read, which would be lost.")
     calibration, note = import_calibration(file, camera)
+    check_replaceable(out, simulated=False)
     calibration.save(out)
     click.echo(f"{note}\n{calibration.describe()}\nWrote {out}.")
 

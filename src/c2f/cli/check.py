@@ -20,6 +20,8 @@ def command(task: str, json_file: Path | None, picture: Path, settings: Path | N
     from c2f import api
     from c2f.files import replacing
 
+    if json_file and json_file.suffix.lower() in (".yaml", ".yml", ".stl"):
+        raise click.BadParameter("that would replace a task's or a cell's file.", param_hint="--json")
     verdict = api.check(task, picture=picture, settings=settings)
     if json_file:
         with replacing(json_file) as path:

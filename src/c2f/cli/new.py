@@ -28,13 +28,17 @@ FILE = click.Path(path_type=Path)
 def command(folder: Path, force: bool, **options: Any) -> None:
     """Make a task from two CAD files (STL, OBJ, PLY, glTF or STEP) in their assembled pose."""
     from c2f import api
+    from c2f.parts.task import task_names
 
     task, units, direction, lowered = api.new_task(folder, overwrite=force, **options)
-    click.echo(f"Wrote {folder}. Read the files in {units}, with {direction} as the way out.")
+    sizes = " and ".join(f"{1000 * mesh.extents.max():.3g}" for mesh in (task.moving, task.fixed))
+    unit = "inches" if units == "in" else units
+    click.echo(f"Wrote {folder}. Read in {unit}, the parts are {sizes} mm across, with {direction} as the way out.")
     if lowered:
         click.echo(f"Nothing held the moving part where the CAD has it, so its seat is {lowered:g} mm lower.")
     verdict = api.check(task, settings=options["settings"])
     click.echo(verdict)
     if not verdict.feasible:
         raise SystemExit(1)
-    click.echo(f"Next: c2f run {shlex.quote(str(folder))}")
+    name = f"./{folder}" if str(folder) in task_names() else str(folder)
+    click.echo(f"Next: c2f run {shlex.quote(name)}")

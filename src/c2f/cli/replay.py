@@ -20,12 +20,12 @@ def command(
     """Feed a recording through perception and control. Exits 1 if they now differ. Moves nothing."""
     from c2f.bench.recording import Recording
     from c2f.bench.replay import Replay
-    from c2f.settings import load_settings
+    from c2f.drivers.hardware import load_any_settings
 
     if any(rule.count(":=") != 1 for rule in remap):
         raise click.BadParameter("write it as THERE:=HERE", param_hint="--remap")
     recording = Recording(bag, dict(rule.partition(":=")[::2] for rule in remap))
-    found = Replay(recording, load_settings(settings) if settings else None, task).run()
+    found = Replay(recording, load_any_settings(settings) if settings else None, task).run()
     for line in dict.fromkeys([*found.notes, *found.mismatches[:10]]):
         click.echo(line)
     click.echo(f"Goals: {found.goals}, ticks: {found.ticks}, images: {found.images}")

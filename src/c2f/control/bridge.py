@@ -22,17 +22,19 @@ class Bridge:
         self._driver, self._arm, self._speed = driver, arm, settings.speed
         self._twist, self._expires = np.zeros(6), -np.inf
         self._sent, self._stray, self._recent_speed = np.zeros((3, len(arm.neutral)))
+        self._grip: bool | None = None
         self._last: tuple[float, Array] | None = None
 
     def command(self, command: Command, now: float) -> None:
         """Take a command. One that is stale, from the future or not finite stops the arm."""
         valid = -CLOCK_SLACK <= now - command.stamp < WATCHDOG and bool(np.isfinite(command.twist).all())
         self._twist, self._expires = (command.twist, now + WATCHDOG) if valid else (np.zeros(6), now)
-        if valid and command.grip is not None:
-            self._driver.grip(command.grip)
+        self._work_fingers(command.grip if valid else None)
 
     def tick(self, now: float) -> ArmState:
         """Read the arm and command it."""
+        if now > self._expires:
+            self._work_fingers(None)
         arm, reading = self._arm, self._driver.read()
         joints, velocities, fault = reading.joints, reading.velocities, reading.fault
         if not np.isfinite(np.concatenate([joints, velocities, reading.force])).all():
@@ -47,6 +49,11 @@ class Bridge:
         self._driver.send(self._sent)
         hand, twist = arm.base_from_hand(joints), arm.jacobian(joints) @ velocities
         return ArmState(now, joints, hand, twist, reading.force, reading.holding, reading.gripper_busy, fault)
+
+    def _work_fingers(self, grip: bool | None) -> None:
+        if grip != self._grip:
+            self._grip = grip
+            self._driver.grip(grip)
 
     def _follow(self, joints: Array) -> str:
         arm = self._arm

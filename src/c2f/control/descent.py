@@ -14,7 +14,7 @@ from c2f.control.limits import RESPONSE, closing
 from c2f.control.search import lever, next_offset, spiral_offset, touch_height
 from c2f.control.signals import TICK, ArmState
 from c2f.control.stage import Outcome, Phase, Stop
-from c2f.geometry.pose import Array, lifted, pose, step_between, wrap_yaw, yaw_of
+from c2f.geometry.pose import Array, invert, lifted, pose, step_between, wrap_yaw, yaw_of
 from c2f.parts.task import Task
 from c2f.perception.belief import Belief
 
@@ -31,6 +31,7 @@ SLIDE_FORCE = 3.0
 MAX_TOUCHES, TOUCH_LIFT = 20, 0.0015
 SEATED_GAP, DOUBTFUL_GAP, MAX_GAP_SIGMA = 0.0006, 0.0008, 0.0008
 MAX_BELIEF_AGE = 0.32
+MAX_TWIST_LAG, MAX_LOCK_ERROR = np.radians(8), np.radians(4)
 
 Script = Generator[Array, None, None]
 Search = Literal["none", "touches", "spiral"]
@@ -206,8 +207,22 @@ class Descent:
         self.measure_from = None
 
     def _twist(self) -> Script:
-        self.phase, self._yaw = Phase.TWIST, 0.0
+        """Turn while the camera sees the part follow, then check turn and depth at rest. No torque is sensed."""
+        self.phase, self._yaw, before = Phase.TWIST, 0.0, self.belief
         while abs(self._error()[5]) > 0.01 or np.linalg.norm(self.state.twist[3:]) > 0.1:
+            self._check_twist(before)
             yield self._steer(-0.001 * max(0.0, self._force.axial - TOUCH_FORCE), sideways=0.03)
-        self.phase = Phase.VERIFY
-        yield np.zeros(6)
+        rested = self.state.stamp
+        yield from self._measure()
+        while self.belief.stamp < rested:
+            self._check_twist(before)
+            yield np.zeros(6)
+        self._check_twist(before)
+        if abs(self._error()[5]) > MAX_LOCK_ERROR or self.gap is None or self.gap > DOUBTFUL_GAP:
+            raise Stop(Outcome.UNVERIFIED, "The hand has turned, but the camera sees no lock. Check the part.")
+
+    def _check_twist(self, before: Belief) -> None:
+        lag = yaw_of(invert(before.fixed_from_moving(self.state.base_from_hand)) @ self.fixed_from_moving)
+        lagging = abs(wrap_yaw(lag, self._task.symmetry.fit)) > MAX_TWIST_LAG
+        if lagging or self.state.stamp - self.belief.stamp > MAX_BELIEF_AGE:
+            raise Stop(Outcome.JAMMED, "The part is not seen to turn with the hand. Check its slots and the grip.")

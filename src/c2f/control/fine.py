@@ -17,6 +17,7 @@ from c2f.perception.gauge import measure_gap
 
 HANDOVER = 0.04  # It can steer from this far above the bottleneck, and as far beside it.
 ENGAGED_PERIOD = 0.15  # Between the frames that it looks at once the walls guide the part.
+LONGEST_LOOK = 1.0  # At one frame.
 PATIENCE = 1.2  # At rest with no lock.
 
 
@@ -27,7 +28,10 @@ class _Seen(NamedTuple):
 
 
 class FineStage:
-    """A `Stage`. It starts with the approach, so as to lock on early, and offers a twist once it is near."""
+    """A `Stage`. It starts with the approach, so as to lock on early, and offers a twist once it is near.
+
+    Its phase is LOCATE until the first frame has come.
+    """
 
     def __init__(
         self,
@@ -41,7 +45,7 @@ class FineStage:
     ) -> None:
         self._task, self.estimator, self._search, self._speed = task, estimator, search, speed
         self._hand_from_camera, self._lock_time = hand_from_camera, lock_time
-        self._sight, self._force = Sight(self._look, charged), ForceGauge()
+        self._sight, self._force = Sight(self._look, charged, LONGEST_LOOK), ForceGauge()
         self._belief: Belief | None = None
         self._descent: tuple[Descent, Script] | None = None
         self._blind_since: float | None = None
@@ -108,7 +112,7 @@ class FineStage:
         belief, descent = self._belief, self._descent[0] if self._descent else None
         return Report(
             state.stamp,
-            self._phase,
+            self._phase if self._sight.fed else Phase.LOCATE,
             twist,
             error=float(np.linalg.norm(belief.fixed_from_moving(state.base_from_hand)[:3, 3])) if belief else 0.0,
             confidence=belief.confidence if belief else 0.0,
@@ -121,7 +125,8 @@ class FineStage:
 
     def _look(self, sighting: Sighting) -> tuple[_Seen, float]:
         stamp, descent = sighting.frame.stamp, self._descent[0] if self._descent else None
-        if descent and descent.engaged and not self._measuring(stamp) and stamp - self._looked < ENGAGED_PERIOD:
+        guided = descent and descent.phase == Phase.INSERT and descent.engaged
+        if guided and stamp - self._looked < ENGAGED_PERIOD:
             return _Seen(stamp, None, []), 0.0
         self._looked = stamp
         belief = self.estimator.update(sighting)

@@ -11,6 +11,7 @@ from c2f.parts.task import Task
 from c2f.settings import Settings
 
 FREE_FORCE_LIMIT = 12.0  # Where nothing should touch.
+RETREAT_FORCE_LIMIT = 30.0
 LOOK_AHEAD = 0.1
 TABLE_SLACK = 0.015  # The table's height, the grasp and the calibration are all a little off.
 CAMERA_REACH = 0.06  # Camera and mount fit in this radius around the lens.
@@ -35,8 +36,9 @@ def guarded(twist: Array, phase: Phase, state: ArmState, force: float, task: Tas
         raise Stop(Outcome.FAULT, f"The {phase} stage asked for a speed that is not a number.")
     limit = task.file.force_limit_n if task else FREE_FORCE_LIMIT
     limit = min(limit, FREE_FORCE_LIMIT) if phase in FREE_PHASES else limit
-    # A way out may start under load, so it watches for a rising force by itself.
-    if force > limit + 10 * (phase == Phase.RETREAT):
+    if phase == Phase.RETREAT:  # It may start under load, so it watches for a rising force by itself.
+        limit = RETREAT_FORCE_LIMIT
+    if force > limit:
         raise Stop(Outcome.FORCE_LIMIT, f"The force passed {limit:.0f} N in the {phase} phase. Clear the way.")
     twist = limited(twist, _SPEEDS.get(phase, MAX_SPEED), MAX_TURN_RATE)
     ahead, what = trespass(settings, task, stepped(state.base_from_hand, twist * LOOK_AHEAD))

@@ -55,7 +55,7 @@ class Mission:
         self._arm = load_arm(settings.arm)
         self._jobs: dict[StageName, tuple[Job, float]] = {}
         self.feedback = Feedback(Phase.LOCATE if goal.kind == "insert" else Phase.IDLE)
-        self.grip: bool | None = None
+        self.grip: bool | None = None  # While the fingers are to move.
         self.retries, self.searched = 0, False
         self.verified_at: float | None = None
 
@@ -153,10 +153,11 @@ class Mission:
         if self._goal.dry_run:
             self._check_bounds(bottleneck)
             raise Stop(Outcome.DONE, self._describe(task, located, bottleneck))
-        self._way_out.base_from_fixed = located
+        self._way_out.task, self._way_out.base_from_fixed = task, located
         self._start("fine", located)
-        while self._report("fine") is None:  # It watches the camera during the approach.
-            yield _STILL
+        while (fine := self._report("fine")) is None or (fine.phase == Phase.LOCATE and not fine.outcome):
+            yield _STILL  # It watches the camera during the approach, so it must have had a frame.
+        _expect(fine)
         self._start("move", bottleneck)
         while (fine := self._report("fine")) and fine.outcome is None and fine.twist is None:
             move = self._report("move")
@@ -200,7 +201,7 @@ class Mission:
         home = self._arm.base_from_hand(self._arm.neutral)
         if abs(step_between(self._state().base_from_hand, home)).max() > 0.01:
             _expect((yield from self._run("move", Phase.HOME, home)))
-        self._way_out.base_from_fixed = None
+        self._way_out.task = self._way_out.base_from_fixed = None
 
     def _work_gripper(self, close: bool) -> Script:
         self.feedback, self.grip, start = Feedback(Phase.IDLE if close else Phase.RELEASE), close, self._state().stamp
@@ -209,6 +210,7 @@ class Mission:
             if self._state().stamp - start > GRIPPER_TIME:
                 raise Stop(Outcome.FAULT, "The gripper does not finish its move. Check it.")
             yield _STILL
+        self.grip = None
         if close and not self._state().holding:
             raise Stop(Outcome.NO_PART, "The fingers closed on nothing. Put the part between them.")
         if self._state().holding and not close:

@@ -1,5 +1,6 @@
 """Between camera and controller: pairs frames with the arm's past, notices silence, and holds results back."""
 
+import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +16,7 @@ LOCATE_TIME, LOCK_TIME, STEP_TIME = 0.15, 0.3, 0.02
 MAX_FRAME_AGE = 0.3  # On arrival.
 MAX_SILENCE = 0.18
 MAX_FIRST_SILENCE = 1.0
+SILENT = "The camera gives no fresh colour and depth images."
 
 T = TypeVar("T")
 
@@ -22,14 +24,19 @@ T = TypeVar("T")
 class Sight(Generic[T]):
     """Runs ``work``, which returns a result and its charge in seconds, on frames. `see` may have its own thread."""
 
-    def __init__(self, work: Callable[[Sighting], tuple[T, float]], charged: bool) -> None:
-        self._work, self._charged = work, charged
+    def __init__(self, work: Callable[[Sighting], tuple[T, float]], charged: bool, longest: float = math.inf) -> None:
+        self._work, self._charged, self._longest = work, charged, longest
         self._past: deque[tuple[ArmState, float]] = deque(maxlen=100)
         self._results: deque[tuple[float, T]] = deque()
-        self._newest = self._busy_until = -float("inf")
+        self._newest = self._busy_until = -math.inf
         self._deadline: float | None = None
-        self._working = False
+        self._working_since: float | None = None
         self._refusal = ""
+
+    @property
+    def fed(self) -> bool:
+        """Whether a good frame has come."""
+        return self._newest > -math.inf
 
     def remember(self, state: ArmState, load: float = 0.0) -> None:
         """Note what the arm did on this tick."""
@@ -50,12 +57,12 @@ class Sight(Generic[T]):
             self._newest, self._refusal = frame.stamp, ""
             self._deadline = now + MAX_SILENCE
             if now >= self._busy_until and (sighting := self._pair(frame)):
-                self._working = True
+                self._working_since = now
                 try:
                     result, charge = self._work(sighting)
                     self._deadline = max(now, self._past[-1][0].stamp) + MAX_SILENCE
                 finally:
-                    self._working = False
+                    self._working_since = None
                 self._busy_until = now + charge * self._charged - 1e-6
                 self._results.append((self._busy_until, result))
 
@@ -68,9 +75,11 @@ class Sight(Generic[T]):
 
     def fault(self, now: float) -> str:
         """What is wrong with the camera, if anything."""
-        if self._working or self._deadline is None or now < self._deadline:
+        if (since := self._working_since) is not None:
+            return f"One image takes over {self._longest:g} s. Free the computer." * (now - since > self._longest)
+        if self._deadline is None or now < self._deadline:
             return ""
-        return f"The camera gives no fresh colour and depth images. {self._refusal or 'Check that it is running.'}"
+        return f"{SILENT} {self._refusal or 'Check that it is running.'}"
 
     def _pair(self, frame: Frame) -> Sighting | None:
         past = list(self._past)

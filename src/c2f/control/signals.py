@@ -29,8 +29,8 @@ class Driver(Protocol):
     def send(self, velocities: Array) -> None:
         """Follow these joint velocities."""
 
-    def grip(self, close: bool) -> None:
-        """Start to close or to open the fingers."""
+    def grip(self, close: bool | None) -> None:
+        """Start to close or to open the fingers. None drops any move that has not begun."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,4 +53,4 @@ class Command:
 
     stamp: float
     twist: Array  # Of the hand's origin, along the base's axes.
-    grip: bool | None = None  # Close, open, or leave the fingers alone.
+    grip: bool | None = None  # Close or open, for as long as a goal waits for that; else None.

@@ -1,6 +1,5 @@
 """Makes the stages, for a node or for one process."""
 
-import os
 import shlex
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +16,7 @@ from c2f.control.signals import ArmState
 from c2f.control.stage import Outcome, Phase, Report, Stage, StageGoal, StageName
 from c2f.errors import C2FError
 from c2f.geometry.kinematics import load_arm
-from c2f.parts.task import Task, load_task, task_names
+from c2f.parts.task import Task, find_task, load_task
 from c2f.perception.belief import Estimator
 from c2f.perception.frame import Frame
 from c2f.perception.keypoints import KeypointEstimator
@@ -30,20 +29,24 @@ _SEARCHES: dict[Method, Search] = {"servo": "touches", "policy": "touches", "spi
 
 
 @lru_cache(maxsize=4)
-def _load(name: str, task_dirs: tuple[Path, ...], version: object) -> tuple[Task, Model | None]:
-    task = load_task(name, task_dirs)
+def _load(folder: Path, version: object) -> tuple[Task, Model | None]:
+    task = load_task(folder)
     return task, load_model(task)
 
 
 def prepare(name: str, method: Method, settings: Settings) -> tuple[Task, Model | None]:
-    """A task and its model, checked for this cell and method. Loaded once, until their files change."""
-    folder = task_names(settings.task_dirs).get(name, Path(name).expanduser())
-    files = [*folder.glob("*"), *folder.glob("model/*")] if name and os.path.isdir(folder) else []
-    task, model = _load(name, settings.task_dirs, tuple((f, f.lstat().st_mtime_ns) for f in files))
-    if model:
-        model.check_mount(settings)
-    elif method == "policy":
+    """A task and its model, checked for this cell and method. Loaded once, until their files change.
+
+    Methods that need no model do without one that was trained for another mount.
+    """
+    folder = find_task(name, settings.task_dirs).resolve()
+    files = [*folder.glob("*"), *folder.glob("model/*")]
+    task, model = _load(folder, tuple((f, f.lstat().st_mtime_ns) for f in files))
+    if method != "policy":
+        return task, None if model is None or model.misfit(settings) else model
+    if model is None:
         raise C2FError(f"The method 'policy' needs a model. Train one with: c2f train {shlex.quote(name)}")
+    model.check_mount(settings)
     return task, model
 
 

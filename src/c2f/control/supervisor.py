@@ -17,6 +17,7 @@ from c2f.parts.task import Task
 from c2f.settings import Settings
 
 MAX_STATE_AGE = 0.09
+DRIFT, DRIFT_A_METRE = 3.0, 15.0  # Newtons.
 _NO_STATE = "The arm bridge is silent. Check that its node runs and that the arm is connected."
 
 
@@ -30,6 +31,8 @@ class Supervisor:
         self._state: ArmState | None = None
         self._running: tuple[Mission, Script] | None = None
         self._task: Task | None = None
+        self._tared_at: Array | None = None
+        self._hit: Array | None = None  # Where the hand ran into something that it may still press on.
         self._now = self._started = self._peak_force = 0.0
         self.feedback = Feedback()
         self.result: Result | None = None  # Of the last goal; None while it runs.
@@ -61,6 +64,8 @@ class Supervisor:
             return
         (mission, _), self._running = self._running, None
         mission.close()
+        if outcome == Outcome.FORCE_LIMIT and self._state:
+            self._hit = self._state.base_from_hand[:3, 3]
         if mission.verified_at is not None and outcome != Outcome.SEATED:
             message = f"The part was seated, but the arm stopped afterwards. {message}"
         seconds = (self._now if mission.verified_at is None else mission.verified_at) - self._started
@@ -72,8 +77,7 @@ class Supervisor:
         jump, self._now = now - self._now, now
         if state is not None and state is not self._state:
             self._state = state
-            clear = self.feedback.phase == Phase.IDLE and self._way_out.height_to_go(self._task) < 0.01
-            self._force.update(state.force, free=clear or self.feedback.phase in FREE_PHASES)
+            self._feel(state)
         if self._running is None:
             return Command(now, np.zeros(6))
         mission, script = self._running
@@ -84,8 +88,18 @@ class Supervisor:
         except Stop as stop:
             self.abort(stop.outcome, stop.message)
             return Command(now, np.zeros(6))
-        grip, mission.grip = mission.grip, None
-        return Command(now, twist, grip)
+        return Command(now, twist, mission.grip)
+
+    def _feel(self, state: ArmState) -> None:
+        """Tare where nothing should touch: freely between goals, and by no more than the bias can drift during one."""
+        place, phase = state.base_from_hand[:3, 3], self.feedback.phase
+        if self._hit is not None and (self._force.total < DRIFT or np.linalg.norm(place - self._hit) > 0.02):
+            self._hit = None
+        clear = phase == Phase.IDLE and self._way_out.height_to_go(self._task) < 0.01
+        if clear or self._tared_at is None:
+            self._tared_at = place
+        leash = None if clear else DRIFT + DRIFT_A_METRE * float(np.linalg.norm(place - self._tared_at))
+        self._force.update(state.force, self._hit is None and (clear or phase in FREE_PHASES), leash)
 
     def _arm_state(self) -> ArmState:
         if self._state is None:

@@ -14,8 +14,10 @@ from c2f.settings import Settings
 
 SPEED, CAREFUL_SPEED, CAREFUL_DISTANCE = 0.12, 0.015, 0.004
 SNAG_FORCE = 8.0
+# After a restart the zero may hold a load. Shedding it feels like a snag, but levels off within this force.
+UNLOADING_FORCE, UNLOADING_SPEED, LEVEL_FORCE, LEVEL_DISTANCE = 19.0, 0.004, 2.0, 0.002
 UNTWIST_STEP = np.radians(5)
-CLEAR_WITHOUT_TASK = 0.15  # Of the fingertips above the table.
+CLEAR_WITHOUT_TASK, HELD_CLEAR_WITHOUT_TASK = 0.15, 0.23  # Of the fingertips above the table.
 
 Script = Generator[Array, None, None]
 
@@ -31,12 +33,13 @@ class WayOut:
 
     def __init__(self, settings: Settings, force: ForceGauge, state: Callable[[], ArmState]) -> None:
         self._settings, self._force, self._state = settings, force, state
+        self.task: Task | None = None  # That it went in with. It outranks a later goal's.
         self.base_from_fixed: Array | None = None
         self.untwisted: Array | None = None  # The hand's pose before it began to twist.
 
     def height_to_go(self, task: Task | None) -> float:
         """How far the hand must rise to be clear of any fixed part."""
-        clear = self._settings.table_height + CLEAR_WITHOUT_TASK
+        clear, task = self._settings.table_height + CLEAR_WITHOUT_TASK, self.task or task
         if task:
             seat = self._settings.table_height - task.fixed.bounds[0, 2]
             seat = seat if self.base_from_fixed is None else max(seat, self.base_from_fixed[2, 3])
@@ -45,10 +48,14 @@ class WayOut:
 
     def run(self, task: Task | None, speed: float) -> Script:
         """Yield twists until the hand is clear."""
-        holding, hand = self._state().holding, self._state().base_from_hand
+        holding, hand, task = self._state().holding, self._state().base_from_hand, self.task or task
+        if task is None and holding and tip(None, hand)[2] < self._settings.table_height + HELD_CLEAR_WITHOUT_TASK:
+            raise Stop(Outcome.BAD_GOAL, "The held part may still be in its fit. Name its task in the goal.")
         if holding and self.untwisted is not None and np.linalg.norm((self.untwisted - hand)[:3, 3]) < 0.01:
             yield from self._move_to(self.untwisted, speed)
         self.untwisted, left = None, abs(task.twist) if task and holding else 0.0
+        if not self._force.tared and self.height_to_go(task) > 0.001:
+            yield from self._unload()
         while True:
             start = self._state().base_from_hand
             if (yield from self._rise(task, speed)):
@@ -61,20 +68,39 @@ class WayOut:
             turn = lifted(0, -np.copysign(UNTWIST_STEP, task.twist))
             yield from self._move_to(start @ grasp @ turn @ invert(grasp), speed)
 
+    def _axis(self) -> Array:
+        axis = -self._state().base_from_hand[:3, 2]
+        if axis[2] < 0.9:
+            raise Stop(Outcome.UNREACHABLE, "The hand is near the table and does not point down. Guide it up by hand.")
+        if self.base_from_fixed is not None and self.base_from_fixed[:3, 2] @ axis > 0.999:
+            return self.base_from_fixed[:3, 2]
+        return axis
+
+    def _unload(self) -> Script:
+        """Creep up until the force levels off, and take that as zero. If it never does, go back."""
+        start = mark = self._state().base_from_hand
+        axis, marked = self._axis(), self._force.axial
+        while self._force.axial < UNLOADING_FORCE:
+            if abs(self._force.axial - marked) > LEVEL_FORCE:
+                mark, marked = self._state().base_from_hand, self._force.axial
+            elif (self._state().base_from_hand - mark)[:3, 3] @ axis > LEVEL_DISTANCE:
+                self._force.tare()
+                return
+            yield np.append(axis * UNLOADING_SPEED, np.zeros(3))
+        yield from self._move_to(start, 1.0)
+
     def _rise(self, task: Task | None, speed: float) -> Generator[Array, None, bool]:
         """False if something holds the hand down."""
+        if self.height_to_go(task) <= 0.001:
+            return True
         start, pace = self._state().base_from_hand, 0.0
-        axis, least = -start[:3, 2], self._force.axial
-        if self.base_from_fixed is not None and self.base_from_fixed[:3, 2] @ axis > 0.999:
-            axis = self.base_from_fixed[:3, 2]
-        if axis[2] < 0.9 and self.height_to_go(task) > 0.001:
-            raise Stop(Outcome.UNREACHABLE, "The hand is near the table and does not point down. Guide it up by hand.")
+        axis, least = self._axis(), self._force.axial
         while (left := self.height_to_go(task)) > 0.001:
             least = min(least, self._force.axial)
             if self._force.axial > least + SNAG_FORCE:
                 return False
             careful = np.linalg.norm((self._state().base_from_hand - start)[:3, 3]) < CAREFUL_DISTANCE
-            top = CAREFUL_SPEED if careful and self._state().holding else SPEED * speed
+            top = CAREFUL_SPEED if careful else SPEED * speed
             pace = min(pace + TICK, top, 0.005 + np.sqrt(left))
             yield np.append(axis * pace, np.zeros(3))
         return True

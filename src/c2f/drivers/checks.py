@@ -18,6 +18,7 @@ from c2f.drivers.sensing import Clock, Latest
 from c2f.errors import C2FError
 from c2f.files import load_yaml
 from c2f.geometry.kinematics import load_arm
+from c2f.perception.model import load_model
 from c2f.settings import Settings
 
 WATCH = 2.0  # Seconds over which rates are counted.
@@ -53,7 +54,9 @@ def check_calibration(cell: Hardware) -> str:
 
 def check_task(task: str, settings: Settings) -> str:
     """Raises unless the task loads, its model suits the mount, and every goal's first pose is in bounds."""
-    loaded, model = prepare(task, settings.method, settings)
+    loaded = prepare(task, settings.method, settings)[0]
+    if model := load_model(loaded):
+        model.check_mount(settings)
     arm = load_arm(settings.arm)
     distance, what = trespass(settings, loaded, arm.base_from_hand(arm.neutral))
     if distance > 0:

@@ -9,9 +9,9 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from c2f.drivers.calibration.file import Calibration
 from c2f.drivers.realsense_frames import CameraModel
 from c2f.errors import C2FError
-from c2f.files import Schema, load_yaml, read_yaml
+from c2f.files import Schema, expanded, load_yaml, read_yaml
 from c2f.geometry.kinematics import load_arm
-from c2f.settings import Box, Settings, load_settings
+from c2f.settings import Box, Settings, load_settings, read_settings
 
 RosName = Annotated[str, StringConstraints(pattern=r"^/?[A-Za-z]\w*(/[A-Za-z]\w*)*$")]
 
@@ -65,7 +65,7 @@ class Hardware(Settings):
 
     speed: float = Field(0.25, ge=0.05, le=1.0, description="Share of full speed.")
     workspace: Box = Field(description="Where the held part may go.")
-    table_height: float = Field(ge=-2, le=2, description="By tape measure; calibration refines it.")
+    table_height: float = Field(description="By tape measure; calibration refines it.")
     calibration: Path = Path("calibration.yaml")
     camera: CameraEntry = CameraEntry()
     sawyer: SawyerEntry | None = None
@@ -78,8 +78,6 @@ class Hardware(Settings):
             raise ValueError("name the arm's link with either 'sawyer' or 'servo'")
         if self.sawyer and self.arm != "sawyer":
             raise ValueError(f"'sawyer' cannot drive the arm '{self.arm}'")
-        if max(map(abs, (*self.workspace.low, *self.workspace.high))) > 2:
-            raise ValueError("workspace: a corner is over 2 m from the base. Is it in millimetres?")
         return self
 
     def uncalibrated(self) -> Settings:
@@ -94,6 +92,8 @@ class Hardware(Settings):
                 "Run 'c2f calibrate --hardware FILE', or 'c2f calibrate import'."
             )
         measured = load_yaml(Calibration, self.calibration)
+        if measured.simulated:
+            raise C2FError(f"{self.calibration} is from the simulator. Run 'c2f calibrate --hardware FILE'.")
         if measured.arm != self.arm:
             raise C2FError(f"{self.calibration} is for the arm '{measured.arm}', not '{self.arm}'. Calibrate again.")
         known = {key: getattr(measured, key) for key in ("hand_from_camera", "camera_delay", "table_height")}
@@ -102,10 +102,9 @@ class Hardware(Settings):
 
 def load_hardware(path: Path) -> Hardware:
     """Read a cell's file. Paths in it start from its folder."""
-    cell, folder = load_yaml(Hardware, path), path.resolve().parent
+    cell = read_settings(Hardware, path)
     load_arm(cell.arm)
-    task_dirs = tuple(folder / task_dir.expanduser() for task_dir in cell.task_dirs)
-    return cell.model_copy(update={"calibration": folder / cell.calibration.expanduser(), "task_dirs": task_dirs})
+    return cell.model_copy(update={"calibration": path.resolve().parent / expanded(cell.calibration)})
 
 
 def load_any_settings(path: Path | None) -> Settings:

@@ -90,7 +90,8 @@ class ServoArm:
         faulty = self._fault.update(self.problem())
         self._jog(np.zeros(len(velocities)) if faulty else clamped(velocities, self._top_speeds))
 
-    def grip(self, close: bool) -> None:
+    def grip(self, close: bool | None) -> None:
         """See `Driver`."""
-        self._closing, self._busy = close, True
-        self._move_gripper(close)
+        if close is not None:
+            self._closing, self._busy = close, True
+            self._move_gripper(close)

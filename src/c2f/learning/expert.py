@@ -73,7 +73,8 @@ def landmarks(task: Task) -> tuple[Array, Array]:
 def draw_pose(task: Task, rng: np.random.Generator) -> Array:
     """``entry_from_moving`` somewhere on a noisy run of the expert. Most lie near the entry, where precision counts."""
     limits, tilt = training_range(task), rng.normal(0, TILT_SIGMA, 2)
-    phase = rng.choice(["start", "descend", "hover", "rest", "push", "twist"], p=[0.2, 0.2, 0.35, 0.1, 0.11, 0.04])
+    shares = [0.2, 0.2, 0.25, 0.08, 0.11, 0.16] if task.twist else [0.2, 0.2, 0.35, 0.1, 0.11, 0.04]
+    phase = rng.choice(["start", "descend", "hover", "rest", "push", "twist"], p=shares)
     if phase in ("push", "twist"):
         play = task.clearance * rng.uniform(-1, 1, 3) * rng.uniform()
         xy, yaw = play[:2], play[2] / task.moving.extents[:2].max() * 2
@@ -87,6 +88,12 @@ def draw_pose(task: Task, rng: np.random.Generator) -> Array:
         heights = {"start": limits.above * math.sqrt(rng.uniform()), "descend": limits.above * rng.uniform(0, 0.9)}
         height = heights.get(phase, abs(rng.normal(0, 0.007)) if phase == "hover" else rng.uniform(0, 0.0003))
     return pose((*xy, height), (*tilt, 0)) @ lifted(0, yaw if task.symmetry.fit else 0)
+
+
+def draw_slip(task: Task, entry_from_moving: Array, rng: np.random.Generator) -> Array:
+    """How much further the hand has turned than the part. A twist that meets a stop slips in the fingers."""
+    slipped = task.twist and entry_from_moving[2, 3] < -0.97 * task.depth and rng.uniform() < 0.5
+    return lifted(0, rng.uniform() * (1.1 * task.twist - yaw_of(entry_from_moving)) if slipped else 0)
 
 
 def draw_turn(order: int, rng: np.random.Generator) -> Array:

@@ -54,15 +54,16 @@ class Studio:
         entry_from_moving = expert.draw_pose(task, rng)
         base_from_moving = base_from_entry @ entry_from_moving
         hand_from_moving, fingers = self._hold(rng)
+        slip = expert.draw_slip(task, entry_from_moving, rng)
 
         target = np.array(self._aim.target)
         distance = float(np.linalg.norm(target - self._eye))
         crop = looking_at(self._eye + rng.normal(0, MOUNT_SIGMA, 3), target + rng.normal(0, AIM_SIGMA, 3))
-        moving_from_crop = lifted(0, rng.normal(0, 0.02)) @ crop @ lifted(0, rng.normal(0, 0.02))
+        moving_from_crop = slip @ lifted(0, rng.normal(0, 0.02)) @ crop @ lifted(0, rng.normal(0, 0.02))
         size = FINE_SIZE + 2 * expert.MARGIN
         lens = fine_lens(distance, self._aim.span * size / FINE_SIZE * rng.normal(1, 0.003), size)
 
-        base_from_hand = base_from_moving @ invert(hand_from_moving)
+        base_from_hand = base_from_moving @ slip @ invert(hand_from_moving)
         base_from_crop = base_from_moving @ moving_from_crop
         view = View(
             base_from_crop, base_from_hand, base_from_moving, base_from_fixed, table, rng.uniform(0, 2), fingers

@@ -10,6 +10,7 @@ from c2f.errors import C2FError
 from c2f.files import replacing
 from c2f.learning.budget import Clock
 from c2f.learning.lessons import Batch, Lesson
+from c2f.learning.muon import Muon
 
 RATE, HEAD_RATE, DECAY = 0.01, 0.006, 0.05
 WARM_UP = 50  # Steps.
@@ -20,7 +21,7 @@ def _optimisers(lesson: Lesson) -> list[torch.optim.Optimizer]:
     matrices = [p for name, p in lesson.named_parameters() if name.endswith(".matrix")]
     others = [p for name, p in lesson.named_parameters() if not name.endswith(".matrix")]
     return [
-        torch.optim.Muon(matrices, RATE, DECAY, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, RATE, DECAY),
         torch.optim.Adam(others, HEAD_RATE, (0.9, 0.99), fused=True),
     ]
 

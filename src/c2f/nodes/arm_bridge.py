@@ -25,8 +25,8 @@ class _RemoteArm:
     def send(self, velocities: Array) -> None:
         self.answer.velocities = encode.floats(velocities)
 
-    def grip(self, close: bool) -> None:
-        self.answer.close = [bool(close)]
+    def grip(self, close: bool | None) -> None:
+        self.answer.close = [] if close is None else [close]
 
 
 class SimBridgeNode(BridgeNode):

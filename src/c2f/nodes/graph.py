@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from c2f.errors import C2FError
-from c2f.files import CONFIG_DIR, Schema
+from c2f.files import CONFIG_DIR, Schema, expanded
 from c2f.geometry.kinematics import load_arm
 from c2f.nodes import names
 from c2f.settings import CONDITIONS, RENDERERS, Settings, load_settings
@@ -61,9 +61,9 @@ def node_list(options: Options) -> list[NodeSpec]:
             raise C2FError("'hardware' goes with neither 'played' nor 'settings': the cell file holds the settings.")
         from c2f.nodes.hardware_graph import hardware_nodes  # It builds on this module.
 
-        nodes = hardware_nodes(Path(options.hardware).expanduser(), options.patience)
+        nodes = hardware_nodes(expanded(options.hardware), options.patience)
     else:
-        path = options.settings and Path(options.settings).expanduser().resolve()
+        path = options.settings and expanded(options.settings).resolve()
         load_arm(_settings(path).arm)
         nodes = control_nodes(path, "bag" if options.played else "lockstep", options.patience)
     shared = next(node.parameters for node in nodes if node.executable == names.SUPERVISOR)
@@ -95,12 +95,12 @@ def _recording(options: Options) -> Parameters:
     parameters: Parameters = {}
     if options.record.lower() not in ("", "false"):
         name = f"c2f-{datetime.now():%Y%m%dT%H%M%S}" if options.record.lower() == "true" else options.record
-        bag = Path(name).expanduser().resolve()
+        bag = expanded(name).resolve()
         if bag.exists():
             raise C2FError(f"{bag} exists already; name a new bag to record into.")
         parameters["record"] = str(bag)
     if options.failures != "none" and not options.played:
-        parameters["failures"] = str(Path(options.failures).expanduser().resolve())
+        parameters["failures"] = str(expanded(options.failures).resolve())
     return parameters
 
 

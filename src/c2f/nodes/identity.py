@@ -9,7 +9,7 @@ from typing import Literal
 
 from c2f.errors import C2FError
 from c2f.files import MODELS_DIR, Schema, load_yaml
-from c2f.parts.task import TASK_FILE, TaskFile, task_names
+from c2f.parts.task import TASK_FILE, TaskFile, find_task, task_files
 from c2f.perception.model import MODEL_FOLDER
 from c2f.settings import Settings
 
@@ -33,9 +33,9 @@ def _digest(paths: Iterable[Path]) -> str:
 def identify(task: str, settings: Settings, simulated: bool) -> Identity:
     """Never raises: whether the task is sound is for the supervisor to say."""
     digests = {}
-    with suppress(C2FError, OSError, RuntimeError):
-        folder = task_names(settings.task_dirs).get(task, Path(task).expanduser())
+    with suppress(C2FError, OSError):
+        folder = find_task(task, settings.task_dirs)
         model, shipped = folder / MODEL_FOLDER, load_yaml(TaskFile, folder / TASK_FILE).model
-        digests["task_sha256"] = _digest([folder / TASK_FILE, *folder.glob("*.stl")])
+        digests["task_sha256"] = _digest(task_files(folder))
         digests["model_sha256"] = _digest((MODELS_DIR / shipped if shipped and not model.exists() else model).glob("*"))
     return Identity(version=version("c2f"), simulated=simulated, settings=settings, **digests)

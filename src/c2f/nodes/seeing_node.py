@@ -12,7 +12,7 @@ from c2f_msgs.srv import Expose
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
-from c2f.control.sight import MAX_SILENCE
+from c2f.control.sight import MAX_SILENCE, SILENT
 from c2f.control.stage import Outcome, Report, Stage, StageName
 from c2f.errors import C2FError
 from c2f.nodes import encode, names
@@ -98,8 +98,10 @@ class SeeingStageNode(StageNode):
     def _start_to_see(self, stage: Stage) -> None:
         if self._seeing:
             seer, work = self._seeing
-            if not work.done():
-                return
+            if not work.done():  # A busy stage cannot notice that the images have stopped.
+                if self.clock.now() - min(self._arrivals.values()) > MAX_SILENCE:
+                    self._fail(Outcome.FAULT, SILENT)
+                return None
             self._seeing = None
             try:
                 work.result()

@@ -17,6 +17,7 @@ MAX_FACES = 2_500_000
 MAX_BYTES, MAX_STEP_BYTES = 250_000_000, 20_000_000
 MOVING_SIZES, FIXED_SIZES = (0.005, 0.2), (0.005, 0.4)  # The longest side that a unit must give to be guessed.
 MAX_SIZE = 0.6
+LARGE_SIZE = 0.08  # Few programs write cm. It is a rival only where inches would make the part larger than this.
 
 
 def is_step(path: Path) -> bool:
@@ -62,6 +63,8 @@ def _parse(data: bytes, path: Path) -> trimesh.Trimesh:
     if kind == "ply":  # Its header must be ASCII, but comments often are not.
         header, mark, body = data.partition(b"end_header")
         data = header.decode("ascii", "ignore").encode() + mark + body
+    if kind == "stl" and _is_binary_stl(data):
+        data = data[: _binary_stl_size(data)]
     stream: io.IOBase = io.BytesIO(data)
     if kind == "obj" or (kind == "stl" and not _is_binary_stl(data)):
         lines = data.decode("utf-8-sig", "replace").splitlines()
@@ -76,7 +79,12 @@ def _check_count(path: Path, faces: int) -> None:
 
 
 def _is_binary_stl(data: bytes) -> bool:
-    return len(data) >= 84 and len(data) == 84 + 50 * struct.unpack_from("<I", data, 80)[0]
+    """Some programs pad the end."""
+    return len(data) >= 84 and 0 <= len(data) - _binary_stl_size(data) < 512
+
+
+def _binary_stl_size(data: bytes) -> int:
+    return 84 + 50 * struct.unpack_from("<I", data, 80)[0]
 
 
 def _stated_faces(data: bytes, kind: str) -> int:
@@ -84,14 +92,14 @@ def _stated_faces(data: bytes, kind: str) -> int:
     if kind == ".ply" and (found := re.search(rb"element\s+face\s+(\d{1,15})", data[:65536])):
         return int(found[1])
     if kind == ".stl" and _is_binary_stl(data):
-        return (len(data) - 84) // 50
+        return (_binary_stl_size(data) - 84) // 50
     return data.count(b"\nf ") if kind == ".obj" else 0
 
 
 def _is_cut_off(data: bytes, kind: str) -> bool:
     tail = data[-4096:].lower()
     if kind == ".stl":
-        return not _is_binary_stl(data) and tail.rfind(b"endsolid") <= tail.rfind(b"vertex")
+        return not _is_binary_stl(data) and tail.rfind(b"endsolid") <= tail.rfind(b"endfacet")
     return kind in (".step", ".stp") and b"end-iso-10303" not in tail
 
 
@@ -113,6 +121,8 @@ def guess_unit(moving: trimesh.Trimesh | None, fixed: trimesh.Trimesh | None) ->
     """The one of m, mm and in that gives parts of a size to handle. ``None`` is a part whose unit is known."""
     sizes = [(m.extents.max(), span) for m, span in ((moving, MOVING_SIZES), (fixed, FIXED_SIZES)) if m is not None]
     likely = [u for u in ("m", "mm", "in") if all(low <= size * UNITS[u] <= high for size, (low, high) in sizes)]
+    if likely == ["in"] and sizes[0][0] * UNITS["in"] > LARGE_SIZE:
+        likely.append("cm")
     if len(likely) == 1:
         return likely[0]
     doubt = f"could be {' or '.join(likely)}" if likely else "is a likely size in none of m, mm and in"

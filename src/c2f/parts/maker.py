@@ -122,7 +122,7 @@ def _read_pair(moving_file: Path, fixed_file: Path, hints: Hints) -> tuple[trime
     for path, mesh in zip(files, (moving, fixed), strict=True):
         if len(mesh.faces) < 4:
             raise C2FError(f"{path} holds no solid: its faces enclose nothing.")
-    return moving, fixed, units
+    return moving, fixed, "STEP's own unit" if bare == [None, None] else units
 
 
 def _lightened(mesh: trimesh.Trimesh, clearance: float) -> trimesh.Trimesh:

@@ -18,7 +18,7 @@ import trimesh
 from pydantic import Field
 
 from c2f.errors import C2FError
-from c2f.files import CONFIG_DIR, Schema, load_yaml
+from c2f.files import CONFIG_DIR, Schema, expanded, load_yaml
 from c2f.geometry.pose import Array, lifted, pose
 
 TASK_FILE = "task.yaml"
@@ -145,11 +145,25 @@ def task_names(task_dirs: Iterable[Path] = ()) -> dict[str, Path]:
     return {p.parent.name: p.parent for root in (BUILTIN_DIR, *task_dirs) for p in sorted(root.glob(f"*/{TASK_FILE}"))}
 
 
+def find_task(task: str | Path, task_dirs: Iterable[Path] = ()) -> Path:
+    """The folder of a task that is given by its name, or by its path."""
+    known, folder = task_names(task_dirs), expanded(task)
+    local = bool(str(task)) and os.path.isfile(folder / TASK_FILE)
+    named = known.get(task) if isinstance(task, str) else None
+    if named and local and not named.samefile(folder):
+        raise C2FError(f"'{task}' is both a folder here and the name of {named}. Write ./{task}, or that path.")
+    if not named and not local:
+        raise C2FError(f"Unknown task '{task}': it is no folder with a {TASK_FILE}, nor one of {', '.join(known)}.")
+    return named or folder
+
+
+def task_files(folder: Path) -> list[Path]:
+    """The files that define a task."""
+    return [folder / name for name in ("fixed.stl", "moving.stl", TASK_FILE)]
+
+
 def load_task(task: str | Path, task_dirs: Iterable[Path] = ()) -> Task:
     """Load a task by name or by its folder. It holds ``task.yaml``, ``moving.stl`` and ``fixed.stl`` (in mm)."""
-    known = task_names(task_dirs)
-    folder = known.get(str(task), Path(task).expanduser())
-    if not str(task) or not os.path.isfile(folder / TASK_FILE):
-        raise C2FError(f"Unknown task '{task}': it is no folder with a {TASK_FILE}, nor one of {', '.join(known)}.")
+    folder = find_task(task, task_dirs)
     file = load_yaml(TaskFile, folder / TASK_FILE)
     return Task(folder.resolve(), file, _load_mesh(folder / "moving.stl"), _load_mesh(folder / "fixed.stl"))

@@ -27,7 +27,7 @@ fingers:
   length_mm: {f.fingers.length_mm:g}
   width_mm: {f.fingers.width_mm:g}
   thickness_mm: {f.fingers.thickness_mm:g}
-force_limit_n: {f.force_limit_n:g}  # The arm backs off past this; 10 to 30.
+force_limit_n: {f.force_limit_n:g}  # The arm stops at this force; 10 to 30.
 model: {model}  # A shipped model. One that 'c2f train' wrote into this folder comes first.
 """
 

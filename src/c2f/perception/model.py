@@ -49,16 +49,22 @@ class Model:
 
     def check_mount(self, settings: Settings) -> None:
         """Raise unless the camera sees the held part about as it did in training."""
+        if misfit := self.misfit(settings):
+            raise C2FError(misfit)
+
+    def misfit(self, settings: Settings) -> str:
+        """How this cell's view of the held part differs from that in training; empty if it is near enough."""
         trained = invert(self.card.hand_from_moving.matrix) @ self.card.hand_from_camera.matrix
         step = step_between(trained, invert(self.task.hand_from_moving) @ settings.hand_from_camera.matrix)
         shift, turn = np.linalg.norm(step[:3]), np.linalg.norm(step[3:])
         if shift > MOUNT_SHIFT or turn > MOUNT_TURN:
-            raise C2FError(
+            return (
                 f"Seen from the held part, the camera is {shift * 1000:.0f} mm and {math.degrees(turn):.0f}° from "
                 f"where the model of '{self.task.name}' was trained (limits {MOUNT_SHIFT * 1000:.0f} mm and "
                 f"{math.degrees(MOUNT_TURN):.0f}°). Train for this mount and grasp with "
                 f"'{_retrain(self.task)} --settings YOUR_SETTINGS'."
             )
+        return ""
 
     def step(self, image: Array) -> Step:
         """Run the fine network on a crop."""

@@ -1,5 +1,6 @@
 """Reads a photo as users have it: colour, depth and a camera file."""
 
+import re
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,9 @@ from c2f.perception.cloud import Depth
 MAX_PIXELS = 50_000_000
 WORKING_SIDE = 1280  # A larger photo is shrunk to this.
 USUAL_DEPTHS = 0.05, 10.0  # Metres. A median outside this is taken for a wrong unit.
+_DISTORTION = "D", "d", "distortion_coefficients", "coeffs", "dist_coeff", "dist_coeffs", "distortion"
+_READ = *_DISTORTION, "distortion_model", "depth_scale_m"
+_MODELS = "plumb_bob", "rational_polynomial", "", "brown_conrady", "distortion.brown_conrady"
 
 
 def _field(*names: str, **limits: Any) -> Any:
@@ -35,9 +39,25 @@ class CameraFile(BaseModel):
     cx: float | None = _field("cx", "ppx")
     cy: float | None = _field("cy", "ppy")
     matrix: list[float] | None = _field("K", "k", "camera_matrix", "cam_K", min_length=9, max_length=9)
-    distortion: list[float] | None = _field("D", "d", "distortion_coefficients", "coeffs")
-    distortion_model: str = "plumb_bob"
+    distortion: list[float] | None = _field(*_DISTORTION)
+    distortion_model: str = Field("plumb_bob", validation_alias=AliasChoices("distortion_model", "model"))
     depth_scale_m: float | None = Field(None, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_that_counts_is_dropped(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            millimetres = key == "depth_scale" and data[key] in (1, 0.001)  # As BOP and librealsense write it.
+            if (
+                key not in _READ
+                and not millimetres
+                and re.search(r"dist|^[kp]\d$|depth_(scale|unit)", str(key), re.IGNORECASE)
+            ):
+                raise ValueError(
+                    f"'{key}' is not read. Give the distortion as 'D: [k1, k2, p1, p2, k3]', and the depth's unit "
+                    "as depth_scale_m"
+                )
+        return data
 
     @field_validator("matrix", "distortion", mode="before")
     @classmethod
@@ -59,8 +79,7 @@ class CameraFile(BaseModel):
                 f"the focal length is {self.fx:g} by {self.fy:g}; it must be in pixels, from a calibration"
             )
         if any(self.distortion or ()) and (
-            self.distortion_model not in ("plumb_bob", "rational_polynomial", "")
-            or len(self.distortion or ()) not in (4, 5, 8, 12, 14)
+            self.distortion_model not in _MODELS or len(self.distortion or ()) not in (4, 5, 8, 12, 14)
         ):
             raise ValueError("the distortion must be plumb_bob or rational_polynomial, with all its coefficients")
         return self

@@ -71,9 +71,9 @@ class Cell:
         speeds = np.clip(velocities, -self._arm.max_speed, self._arm.max_speed)
         self._command = np.where(abs(speeds) < self.scene.mechanics.least_speed, 0.0, speeds)
 
-    def grip(self, close: bool) -> None:
+    def grip(self, close: bool | None) -> None:
         """See `Driver`. At home, opened fingers stay empty, and closing them takes a new part."""
-        if close == self._holding:
+        if close in (None, self._holding):
             return
         if not close:
             self._holding, self._left_at = False, None if self.at_home else self._physics.pose_of("moving")

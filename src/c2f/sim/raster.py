@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 import trimesh
 
+from c2f.errors import C2FError
 from c2f.geometry.camera import D435_COLOR, Pinhole
 from c2f.geometry.pose import Array, lifted, pose
 from c2f.parts.task import Task
@@ -59,7 +60,14 @@ _TABLE, _MOVING, _FIXED, _GRIPPER, _CLUTTER = 0, 1, 2, 3, 6  # Indices of the ge
 def _gl() -> "mujoco.GLContext":
     """One OpenGL context serves a whole process."""
     # Named here, since ``mujoco.GLContext`` is chosen on import, and a caller may have imported MuJoCo first.
-    context = import_module(f"mujoco.{os.environ['MUJOCO_GL']}").GLContext(16, 16)
+    backend = os.environ["MUJOCO_GL"]
+    try:
+        context = import_module(f"mujoco.{backend}").GLContext(16, 16)
+        context.make_current()
+    except Exception as error:  # PyOpenGL has no one error for a missing library.
+        raise C2FError(
+            f"OpenGL does not start with MUJOCO_GL={backend} ({error}). Unset it, and run: sudo apt install libosmesa6"
+        ) from None
     atexit.register(context.free)
     return context
 

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, field_validator
 from ruamel.yaml import YAML
 
-from c2f.files import Schema, replacing
+from c2f.errors import C2FError
+from c2f.files import Schema, load_yaml, replacing
 from c2f.geometry.pose import Array, quaternion, step_between
 from c2f.settings import MOUNT, Transform
 
@@ -23,6 +24,7 @@ class Calibration(Schema):
     hand_from_camera: Transform = Field(description="Of the colour optical frame.")
     camera_delay: float = Field(0.0, ge=-0.5, le=0.5, description="By how much stamps are later than capture.")
     table_height: float | None = Field(None, ge=-2, le=2)
+    simulated: bool | None = Field(None, description="A rehearsal's result, which no real cell takes.")
 
     @field_validator("hand_from_camera")
     @classmethod
@@ -53,6 +55,18 @@ class Calibration(Schema):
         yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
         with replacing(path) as scratch:
             yaml.dump(self.model_dump(mode="json", exclude_none=True), scratch)
+
+
+def check_replaceable(path: Path, simulated: bool) -> None:
+    """Raise unless a new calibration may take this path. Nothing but a calibration gives way to it."""
+    if not path.exists() or not path.stat().st_size:
+        return
+    try:
+        old = load_yaml(Calibration, path)
+    except C2FError:
+        raise C2FError(f"{path} exists and is no calibration. Remove it, or name another with --out.") from None
+    if simulated and not old.simulated:
+        raise C2FError(f"{path} is a real cell's calibration, and this is the simulator. Did you mean --hardware?")
 
 
 def as_fields(a_from_b: Array) -> dict[str, list[float]]:

@@ -147,9 +147,11 @@ class Sawyer:
             velocities = np.zeros_like(velocities)
         self._publish(velocities)
 
-    def grip(self, close: bool) -> None:
+    def grip(self, close: bool | None) -> None:
         """See `Driver`."""
-        if not self.passive:
+        if close is None:
+            self.gripper.abort()
+        elif not self.passive:
             self.gripper.move(close)
 
     def close(self) -> None:
