@@ -65,9 +65,10 @@ def test_its_moves_are_slow_inside_the_box_and_clear_of_the_table(toured):
     assert max(np.linalg.norm(view.twist[:3]) for view in views) < 0.105
 
 
-def test_a_board_that_slid_is_noticed_on_the_views_held_out(toured):
+@pytest.mark.parametrize("slide", [0.007, 0.02])
+def test_a_board_that_slid_is_noticed_on_the_views_held_out(toured, slide):
     rig, tour, _ = toured
-    slid = replace(rig.sheet, base_from_sheet=pose((0.02, 0, 0)) @ rig.sheet.base_from_sheet)
+    slid = replace(rig.sheet, base_from_sheet=pose((slide, 0, 0)) @ rig.sheet.base_from_sheet)
     still = [(joints, replace(frame, sheet=slid) if i > 8 else frame) for i, (joints, frame) in enumerate(tour.still)]
     with pytest.raises(C2FError, match="Did the board move"):
         solve("sawyer", rig.arm, replace(tour, still=still))

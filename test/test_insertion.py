@@ -32,6 +32,12 @@ def test_seats(task, method, condition, arm):
     assert trial.seated and trial.outcome == "SEATED", trial
 
 
+@pytest.mark.parametrize(("pair", "seed"), [("d_shaft", 1), ("industreal_gear_medium", 203)])
+def test_seats_the_long_way_round_and_on_a_plate_with_one_end_out_of_view(made_task, pair, seed):
+    trial = run_trial(made_task(pair), Settings(), seed)
+    assert trial.seated and trial.retries == 0, trial
+
+
 @pytest.mark.parametrize(
     ("method", "condition", "outcome"),
     [("servo", "absent", "NOT_FOUND"), ("servo", "blocked", "JAMMED"), ("icp", "nominal", "JAMMED")],

@@ -1,7 +1,6 @@
 """Names, settings and outputs as users type them: nothing is misread, and nothing of theirs is replaced."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -13,7 +12,7 @@ from c2f.cli import main
 from c2f.control.stages import prepare
 from c2f.drivers.calibration.file import Calibration, check_replaceable
 from c2f.drivers.hardware import load_hardware
-from c2f.files import CONFIG_DIR, validate
+from c2f.files import validate
 from c2f.parts.cad import read_mesh
 from c2f.parts.task import BUILTIN_DIR
 from c2f.perception.photo import CameraFile
@@ -81,7 +80,8 @@ def test_bad_settings_are_named(tmp_path, text, cause):
 
 
 def test_a_rehearsed_calibration_neither_replaces_nor_passes_for_a_real_one(tmp_path):
-    cell, file = Path(shutil.copy(CONFIG_DIR / "hardware/sawyer.yaml", tmp_path)), tmp_path / "calibration.yaml"
+    cell, file = tmp_path / "cell.yaml", tmp_path / "calibration.yaml"
+    cell.write_text("{sawyer: {master: localhost}, table_height: 0, workspace: {low: [0, 0, 0], high: [1, 1, 1]}}")
     Calibration(arm="sawyer", hand_from_camera=MOUNT).save(file)
     assert "--hardware" in CliRunner().invoke(main, ["calibrate", "--out", str(file)]).stderr
     assert load_hardware(cell).settings().hand_from_camera == MOUNT

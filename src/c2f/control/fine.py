@@ -9,13 +9,14 @@ from c2f.control.force import ForceGauge
 from c2f.control.sight import STEP_TIME, Sight
 from c2f.control.signals import ArmState
 from c2f.control.stage import Outcome, Phase, Report, Stop
-from c2f.geometry.pose import Array, invert
+from c2f.geometry.pose import Array, invert, wrap_yaw, yaw_of
 from c2f.parts.task import Task
 from c2f.perception.belief import Belief, Estimator, Sighting
 from c2f.perception.frame import Frame
 from c2f.perception.gauge import measure_gap
 
 HANDOVER = 0.04  # It can steer from this far above the bottleneck, and as far beside it.
+HANDOVER_TURN = 0.2  # Larger turns are left to the planner, which knows the joints' limits.
 ENGAGED_PERIOD = 0.15  # Between the frames that it looks at once the walls guide the part.
 LONGEST_LOOK = 1.0  # At one frame.
 PATIENCE = 1.2  # At rest with no lock.
@@ -97,8 +98,9 @@ class FineStage:
         if self._belief is None:
             return None
         if self._descent is None:
-            away = self._belief.fixed_from_moving(state.base_from_hand) - self._task.fixed_from_bottleneck
-            if np.linalg.norm(away[:3, 3]) > HANDOVER:
+            away = invert(self._task.fixed_from_bottleneck) @ self._belief.fixed_from_moving(state.base_from_hand)
+            turn = wrap_yaw(yaw_of(away), self._task.symmetry.fit)
+            if np.linalg.norm(away[:3, 3]) > HANDOVER or abs(turn) > HANDOVER_TURN:
                 return None
             descent = Descent(self._task, self._search, self._speed, self._force, state, self._belief)
             self._descent = descent, descent.run()

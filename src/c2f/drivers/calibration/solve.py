@@ -20,7 +20,7 @@ from c2f.geometry.pose import Array, apply, invert, pose
 PIXEL_SIGMA = 0.3
 # How far these may be off: the print's scale, the focal length's, the principal point (px) and each joint (rad).
 LENS_SIGMAS, JOINT_SIGMA = (0.02, 0.01, 3.0, 3.0), 0.001
-MAX_ERROR = 0.005
+MAX_ERROR, DOUBTFUL_ERROR = 0.002, 0.0005
 MAX_DELAY = 0.5
 LEAST_SPREAD = np.radians(4)
 
@@ -75,9 +75,8 @@ def _first_guess(arm: Arm, views: list[tuple[Array, Corners]]) -> _Model:
     return _Model(arm, mount, poses[0][0] @ mount @ poses[0][1], np.zeros(4 + len(arm.neutral)))
 
 
-def _fit(arm: Arm, views: list[tuple[Array, Corners]]) -> _Model:
-    start = _first_guess(arm, views)
-    sigmas = np.append(LENS_SIGMAS, np.full(len(arm.neutral), JOINT_SIGMA))
+def _fit(start: _Model, views: list[tuple[Array, Corners]]) -> _Model:
+    sigmas = np.append(LENS_SIGMAS, np.full(len(start.arm.neutral), JOINT_SIGMA))
 
     def residuals(x: Array) -> Array:
         model = start.moved(x)
@@ -105,6 +104,19 @@ def _delay(model: _Model, tour: Tour) -> float:
     return delay
 
 
+def _errors(model: _Model, views: list[tuple[Array, Corners]]) -> tuple[float, float]:
+    """The RMS miss, in pixels and in metres."""
+    pixels = np.concatenate([np.linalg.norm(model.misses(*view), axis=1) for view in views])
+    sizes = np.concatenate([apply(c.camera_from_board, c.points)[:, 2] / c.camera.fx for _, c in views])
+    return float(np.sqrt(np.mean(pixels**2))), float(np.sqrt(np.mean((pixels * sizes) ** 2)))
+
+
+def _best_half(start: _Model, views: list[tuple[Array, Corners]]) -> float:
+    """The error of the earlier or the later views alone. A fit to all hides most of a slide between them."""
+    halves = views[: len(views) // 2], views[len(views) // 2 :]
+    return min(_errors(_fit(start, half), half)[1] for half in halves)
+
+
 def solve(arm_name: str, arm: Arm, tour: Tour) -> Solution:
     """Fit three views in four, and judge the result on the rest."""
     views = [(joints, corners) for joints, frame in tour.still if (corners := find_corners(frame))]
@@ -113,11 +125,10 @@ def solve(arm_name: str, arm: Arm, tour: Tour) -> Solution:
             f"The board showed in only {len(views)} views of the {LEAST} needed. Add light, and avoid glare."
         )
     held_out = views[2::4]
-    model = _fit(arm, [view for i, view in enumerate(views) if i % 4 != 2])
-    pixels = [np.linalg.norm(model.misses(*view), axis=1) for view in held_out]
-    depths = [apply(c.camera_from_board, c.points)[:, 2] / c.camera.fx for _, c in held_out]
-    error_px, error = (float(np.sqrt(np.mean((np.concatenate(pixels) * k) ** 2))) for k in (1, np.concatenate(depths)))
-    if error > MAX_ERROR:
+    fitted = [view for i, view in enumerate(views) if i % 4 != 2]
+    model = _fit(_first_guess(arm, fitted), fitted)
+    error_px, error = _errors(model, held_out)
+    if error > MAX_ERROR or (error > DOUBTFUL_ERROR and error > 5 * _best_half(model, views)):
         raise C2FError(
             f"The calibration is {error * 1000:.1f} mm off on the views that it was not fitted to, so it is not saved. "
             "Did the board move, or is the mount loose?"

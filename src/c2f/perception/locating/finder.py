@@ -69,6 +69,14 @@ class Finder:
                 chosen.append((yaw, turn))
         return [turn for _, turn in chosen[1:]]
 
+    @cached_property
+    def _lopsided(self) -> bool:
+        """Whether a look-alike turn would put the fit somewhere else."""
+        return any(np.hypot(*turn[:2, 3]) > 0.005 for turn in self._turns)
+
+    def _pixels(self, candidate: Candidate) -> Array:
+        return candidate.shot.picture.camera.project(apply(candidate.camera_from_part, self.surface.points[:200]))
+
     def _fits_alike(self, a: Candidate, b: Candidate) -> bool:
         """Whether the held part would go in just the same with either pose."""
         turn = invert(a.camera_from_part) @ b.camera_from_part
@@ -167,6 +175,9 @@ class Finder:
         for i in close:
             fitted = self.fit(rivals[i][1], 0.004, True)[0]
             rivals[i] = (np.inf if self._same(fitted, best) else duels.lead_over(fitted), fitted)
+        if self._lopsided:  # A turned pose may have slid until its pegs match, and taken its rival along.
+            slid = self.fit(self.fit(turned[0], 0.02, False)[0], 0.004, True)[0]
+            rivals += [(Duels(best, 12_000).lead_over(slid), slid)] * (not self._same(slid, best))
         return sorted(rivals, key=lambda pair: pair[0])
 
     def judge(self, start: Candidate) -> Finding:
@@ -181,12 +192,14 @@ class Finder:
         sigmas = np.sqrt(np.diag(covariance))
         by_depth = best.found > (0.3 if best.support > 0.25 else 0.55)
         by_colour = best.support > 0.55 and best.centre[2] < CLOSE and len(best.edges[1]) >= 80
+        # With one end out of the picture, a look-alike turn may slide along until it fits.
+        cut_off = best.centre[2] > CLOSE and not best.shot.picture.holds(self._pixels(best)).all()
         doubts = {
             "it is too far from the camera": best.centre[2] > FARTHEST_SURE,
             "it does not stand clear on a plane": best.footing < 0.4,
             "depth fits the part poorly": best.misfit > 0.085 + 0.18 * max(best.support - 0.35, 0),
             "too little of the part shows": not by_depth and not by_colour,
-            "the part looks much the same when turned": lead < MIN_LEAD,
+            "the part looks much the same when turned": lead < MIN_LEAD or (cut_off and self._lopsided),
             "the view does not fix the part's pose": sigmas[:2].max() > 0.0015
             or (self.symmetry.fit != 0 and sigmas[5] > np.radians(1.7)),
         }
