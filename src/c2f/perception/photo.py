@@ -133,7 +133,7 @@ def read_photo(color: Path, depth: Path | None, camera_file: Path, depth_scale: 
     if image.mode[0] in "IF":
         raise C2FError(f"{color} looks like a depth image. Are --color and --depth swapped?")
     camera, rgb = file.pinhole(*image.size, camera_file), np.array(image.convert("RGB"))
-    z = np.zeros(rgb.shape[:2], np.float32)
+    z: Array = np.zeros(rgb.shape[:2], np.float32)
     if depth is not None:
         z = _read_depth(depth, image.size, depth_scale or file.depth_scale_m)
     if (shrink := WORKING_SIDE / max(image.size)) < 1:

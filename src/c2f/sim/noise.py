@@ -50,8 +50,8 @@ def _stereo_shadow(z: Array, focal: float) -> Array:
 def noisy_depth(z: Array, window: Window, optics: Optics, rng: np.random.Generator, on_parts: Array | None) -> Array:
     """The uint16 millimetres that the camera gives for the true ``z`` of ``window``."""
     opening, dilation, median = rng.integers(1, 4), rng.choice([1, 3]), rng.choice([3, 5])
-    hidden: Array = cv2.morphologyEx(_stereo_shadow(z, optics.camera.fx), cv2.MORPH_OPEN, np.ones((opening, opening)))
-    hidden = cv2.medianBlur(cv2.dilate(hidden, np.ones((dilation, dilation))), median)
+    opened = cv2.morphologyEx(_stereo_shadow(z, optics.camera.fx), cv2.MORPH_OPEN, np.ones((opening, opening)))
+    hidden: Array = cv2.medianBlur(cv2.dilate(opened, np.ones((dilation, dilation))), median)
     hidden |= z < MIN_DEPTH
     patches = _noise(rng, window, 8)
     if on_parts is not None:

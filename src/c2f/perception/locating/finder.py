@@ -117,7 +117,7 @@ class Finder:
 
     def _same(self, a: Candidate, b: Candidate) -> bool:
         turn = yaw_of(invert(a.camera_from_part) @ b.camera_from_part)
-        return np.linalg.norm(a.centre - b.centre) < 0.005 and abs(wrap_yaw(turn, self.symmetry.fixed)) < 0.1
+        return bool(np.linalg.norm(a.centre - b.centre) < 0.005 and abs(wrap_yaw(turn, self.symmetry.fixed)) < 0.1)
 
     def _one_a_place(self, shot: Shot, poses: list[Array], most: int) -> list[Candidate]:
         """Distinct candidates, best by depth first. Once a pose fits well, others at its place are passed over."""

@@ -80,7 +80,8 @@ class Picture:
 
     def holds(self, pixels: Array) -> Array:
         """Whether each pixel is far enough inside the image to be read across."""
-        return ((pixels > 4) & (pixels < (self.camera.width - 5, self.camera.height - 5))).all(axis=1)
+        inside: Array = (pixels > 4) & (pixels < (self.camera.width - 5, self.camera.height - 5))
+        return np.all(inside, axis=1)
 
     def edges_across(self, pixels: Array, normals: Array, reach: float) -> tuple[Array, Array]:
         """For each pixel: how far along its normal the likeliest edge lies, and how clear that is, from 0 to 1."""

@@ -21,7 +21,8 @@ PART_PIXELS = 60 * 1.2 ** np.arange(11)  # With no depth, the sizes in the image
 def _planes(depth: Depth) -> list[Array]:
     """The largest planes in view."""
     points = depth.points(max(depth.camera.width // 120, 1))
-    points, planes = points[points[:, 2] < FARTHEST], []
+    points = points[points[:, 2] < FARTHEST]
+    planes: list[Array] = []
     while len(planes) < PLANES and (plane := find_plane(points, 0.003, tries=400)) is not None:
         planes.append(plane)
         points = points[np.abs(points @ plane[:3] + plane[3]) > 0.006]
