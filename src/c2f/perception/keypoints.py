@@ -18,7 +18,7 @@ TOUCH_FORCE = 2.0
 TILT_SIGMA = math.radians(0.5)  # The network gives no tilt.
 DEPTH_PERIOD = 0.15  # Seconds between looks at the depth image.
 DEPTH_TOLERANCE = 0.015
-MIN_CONFIDENCE = 0.4
+MIN_CONFIDENCE = 0.8  # With both parts in place it is over 0.9; with the fixed one gone, under 0.75.
 _AXES = [0, 1, 2, 5]  # x, y, z and yaw, of a step.
 
 
