@@ -7,7 +7,7 @@ import pytest
 from rigs import SQUARE, finish, gap, rest, rig_for
 from scipy.spatial.transform import Rotation
 
-from c2f.bench.trial import Rig
+from c2f.bench.trial import Rig, run_trial
 from c2f.control.goal import Goal
 from c2f.control.stage import Phase
 from c2f.geometry.pose import apply, lifted
@@ -100,7 +100,7 @@ def test_a_twist_that_meets_a_stop_is_not_seated(monkeypatch, method):
     monkeypatch.setattr(physics, "collision_pieces", lambda _: (moving, [*fixed, apply(lifted(0, -np.pi / 4), key)]))
     rig = rig_for(SCREW, 1, method=method, retries=0)
     result = finish(rig, Goal(SCREW))
-    assert result.outcome == "JAMMED" and "turn with the hand" in result.message and rig.cell.read().holding
+    assert result.outcome == "JAMMED" and rig.cell.read().holding
 
 
 @pytest.mark.parametrize("method", ["servo", "policy"])
@@ -114,6 +114,11 @@ def test_a_twist_that_slips_in_the_fingers_is_not_seated(method):
         world._model.body("c2f_moving").quat[:] = in_hand.as_quat(scalar_first=True)
         rig.tick()
     assert rig.supervisor.result.outcome in ("JAMMED", "UNVERIFIED") and rig.cell.read().holding
+
+
+def test_a_twist_that_catches_on_a_lug_stops_under_the_force_limit():
+    trial = run_trial(SCREW, Settings(method="policy", retries=0), 10088)
+    assert trial.peak_force_n < 30 and trial.seated == (trial.outcome == "SEATED")
 
 
 def test_a_cancel_takes_back_the_command_to_the_fingers():

@@ -1,7 +1,7 @@
 format: 1
-command: c2f train round_5mm --samples 3000 --steps 1000 --batch 32 --seed 0 --device cpu --out models/round
+command: c2f train round_5mm --samples 4000 --steps 2000 --batch 32 --seed 0 --device cpu --out models/round
 seed: 0
-spent: {samples: 3000, steps: 1000, batch: 32, device: cpu, minutes: 5.0}
+spent: {samples: 4000, steps: 2000, batch: 32, device: cpu, minutes: 12.3}
 hand_from_camera:
   xyz: [0.145, 0.0, -0.05938]
   xyzw: [0.17106461289602903, -0.17106461289602903, -0.6861026878060832, 0.6861026878060832]
@@ -14,8 +14,8 @@ aim:
 range: {sideways: 0.024, above: 0.05, yaw: 0.0}
 centre: [0.0, 0.0, 0.016]
 policy:
-  sha256: 744086f5cf6150e8e8046309c01ec6b4db68da43d3d68aae179157c82cd9e9fa
-  errors: {sideways_mm: 0.885, touching_mm: 0.518, height_mm: 0.601, yaw_deg: 0.0}
+  sha256: 5517e7856ca5de39ed6141c576a5a44599eb963e8dea1ef688535373357ffe71
+  errors: {sideways_mm: 0.634, touching_mm: 0.539, height_mm: 0.632, yaw_deg: 0.0}
 guess:
-  sha256: 8efde6bbcb7b4166121a0dd758f029e92a835adfbd0f6fe83ac834b0ecb7ed85
-  errors: {across_mm: 5.918, along_mm: 21.802, yaw_deg: 0.323, presence_right: 0.875}
+  sha256: 50b01ed573c96c965908476c88b9a7e5759c2321778dc1cc0154c0330e148490
+  errors: {across_mm: 4.479, along_mm: 9.471, yaw_deg: 0.125, presence_right: 0.875}

@@ -27,7 +27,7 @@ BRAKING, TURN_BRAKING = 1.0, 7.0
 GAIN = 16.0
 TOUCH_FORCE = 1.5
 PUSH_FORCES = 2.0, 6.0, 12.0  # Each is tried in turn while the part stops short.
-SLIDE_FORCE = 3.0
+SLIDE_FORCE, TWIST_FORCE = 3.0, 5.0
 MAX_TOUCHES, TOUCH_LIFT = 20, 0.0015
 SEATED_GAP, DOUBTFUL_GAP, MAX_GAP_SIGMA = 0.0006, 0.0008, 0.0008
 MAX_BELIEF_AGE = 0.32
@@ -211,6 +211,8 @@ class Descent:
         self.phase, self._yaw, before = Phase.TWIST, 0.0, self.belief
         while abs(self._error()[5]) > 0.01 or np.linalg.norm(self.state.twist[3:]) > 0.1:
             self._check_twist(before)
+            if self._force.sideways > TWIST_FORCE + 0.8 * self._force.axial:  # More than friction.
+                raise Stop(Outcome.JAMMED, "The twist meets a stop. Check that the part sits level on its seat.")
             yield self._steer(-0.001 * max(0.0, self._force.axial - TOUCH_FORCE), sideways=0.03)
         rested = self.state.stamp
         yield from self._measure()
