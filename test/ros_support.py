@@ -149,7 +149,7 @@ class Graph:
 @contextmanager
 def running(choose=lambda nodes: nodes, **given):
     options = Options(**{"task": TASK, "failures": "none"} | given)
-    variables = environment(options) | {"ROS_PYTHON_CHECK_FIELDS": "1"}
+    variables = environment(options) | {"ROS_PYTHON_CHECK_FIELDS": os.environ.get("ROS_PYTHON_CHECK_FIELDS", "1")}
     before = dict(os.environ)
     with private_domain() as domain:
         os.environ.update(variables, ROS_DOMAIN_ID=str(domain))

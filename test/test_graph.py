@@ -10,7 +10,7 @@ pytest.importorskip("c2f_msgs.action", reason="needs ROS 2: run 'make test', or 
 
 from c2f_msgs.action import Insert
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import WrenchStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped, WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from ros_support import TASK, running
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
@@ -120,6 +120,7 @@ def test_an_empty_gripper_is_named_and_moves_nothing(graph):
 def test_the_rviz_view_finds_every_topic_and_frame(graph, listen):
     view = read_yaml(CONFIG_DIR / "ros" / "c2f.rviz")["Visualization Manager"]
     kinds = {"MarkerArray": MarkerArray, "PointCloud2": PointCloud2, "Wrench": WrenchStamped, "Image": Image}
+    kinds["PoseWithCovariance"] = PoseWithCovarianceStamped
     heard = {}
     for display in view["Displays"]:
         package, _, kind = display["Class"].partition("/")
@@ -136,6 +137,13 @@ def test_the_rviz_view_finds_every_topic_and_frame(graph, listen):
     moving, joints = listen(TFMessage, "/tf"), listen(JointState, "/joint_states")
     diagnostics = listen(DiagnosticArray, "/diagnostics")
     graph.wait(lambda: len(static) >= 2 and moving and joints and diagnostics and heard[names.MARKERS])
+    sent = graph.start("align", method="policy")
+    sent.cancel()
+    assert sent.result().outcome == "CANCELLED" and graph.run("home").outcome == "DONE"
+    sigmas = np.sqrt(np.diag(np.reshape(heard[names.DEBUG_BELIEF][-1].pose.covariance, (6, 6))))
+    assert ((sigmas[:3] > 1e-4) & (sigmas[:3] < 0.012)).all()
+    corner = np.frombuffer(heard[names.DEBUG_IMAGE][-1].data, "uint8").reshape(480, 848, 3)[-160:, :160]
+    assert (corner == corner[..., :1]).all() and corner.max() == 255
     for _ in range(5):  # A best-effort reader may miss a dry run's one image.
         assert graph.run(task=TASK, dry_run=True).outcome == "DONE"
         graph.idle(12)

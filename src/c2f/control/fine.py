@@ -51,7 +51,12 @@ class FineStage:
         self._descent: tuple[Descent, Script] | None = None
         self._blind_since: float | None = None
         self._looked = -np.inf
-        self.pixels = np.empty((0, 2))
+        self.shown: Belief | None = None  # What the last frame gave, to draw.
+
+    @property
+    def pixels(self) -> Array:
+        """See `Stage`."""
+        return shown.pixels if (shown := self.shown) else np.empty((0, 2))
 
     def wants_frame(self, now: float) -> bool:
         """See `Stage`."""
@@ -131,8 +136,7 @@ class FineStage:
         if guided and stamp - self._looked < ENGAGED_PERIOD:
             return _Seen(stamp, None, []), 0.0
         self._looked = stamp
-        belief = self.estimator.update(sighting)
-        self.pixels = belief.pixels if belief else np.empty((0, 2))
+        belief = self.shown = self.estimator.update(sighting)
         charge = self._lock_time if self.estimator.searched else STEP_TIME
         best = belief or self._belief
         if best is None or not self._measuring(stamp):

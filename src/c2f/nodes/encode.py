@@ -10,7 +10,16 @@ import numpy as np
 from builtin_interfaces.msg import Time
 from c2f_msgs.action import RunStage
 from c2f_msgs.msg import ArmCommand, ArmState, SimReading, StageReport
-from geometry_msgs.msg import Point, Pose, Quaternion, Transform, TransformStamped, Twist, Vector3
+from geometry_msgs.msg import (
+    Point,
+    Pose,
+    PoseWithCovarianceStamped,
+    Quaternion,
+    Transform,
+    TransformStamped,
+    Twist,
+    Vector3,
+)
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
@@ -98,6 +107,13 @@ def arm_state(state: signals.ArmState, base: str, to_stamp: ToStamp = stamp) -> 
 def command(c: signals.Command, to_stamp: ToStamp = stamp) -> ArmCommand:
     """An ArmCommand."""
     return ArmCommand(stamp=to_stamp(c.stamp), twist=twist(c.twist), grip=GRIPS.index(c.grip))
+
+
+def uncertain_pose(a_from_b: Array, covariance: Array, header: Header) -> PoseWithCovarianceStamped:
+    """``covariance`` is (6, 6) along b's axes; the message's is along a's."""
+    msg, turn = PoseWithCovarianceStamped(header=header), np.kron(np.eye(2), a_from_b[:3, :3])
+    msg.pose.pose, msg.pose.covariance = pose(a_from_b), floats((turn @ covariance @ turn.T).ravel())
+    return msg
 
 
 def report(r: Report, run: int, to_stamp: ToStamp = stamp) -> StageReport:

@@ -17,6 +17,7 @@ PULSE = "/c2f/pulse"
 
 DEBUG_IMAGE = "/c2f/debug/image"
 DEBUG_CLOUD = "/c2f/debug/cloud"
+DEBUG_BELIEF = "/c2f/debug/belief"
 MARKERS = "/c2f/debug/markers"
 
 SIM_READING = "/c2f/sim/reading"

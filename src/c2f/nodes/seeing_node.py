@@ -9,16 +9,20 @@ from typing import Any
 from builtin_interfaces.msg import Time
 from c2f_msgs.msg import ArmState
 from c2f_msgs.srv import Expose
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
 
+from c2f.control.fine import FineStage
 from c2f.control.sight import MAX_SILENCE, SILENT
 from c2f.control.stage import Outcome, Report, Stage, StageName
 from c2f.errors import C2FError
+from c2f.geometry.kinematics import load_arm
 from c2f.nodes import encode, names
 from c2f.nodes.frames import Pairing, Shot
 from c2f.nodes.stage_node import StageNode
-from c2f.perception.overlay import draw
+from c2f.perception.overlay import draw, inset
 
 
 class SeeingStageNode(StageNode):
@@ -34,6 +38,7 @@ class SeeingStageNode(StageNode):
         self._worker = ThreadPoolExecutor(1)
         self._seeing: tuple[Stage, Future[None]] | None = None
         self._debug = self.create_publisher(Image, names.DEBUG_IMAGE, 10)
+        self._belief = self.create_publisher(PoseWithCovarianceStamped, names.DEBUG_BELIEF, 1)
         self._cloud = self.create_publisher(PointCloud2, names.DEBUG_CLOUD, 1)
         # Best effort matches every QoS that realsense2_camera can be given. In lockstep no image may be lost.
         reliability = ReliabilityPolicy.RELIABLE if self.lockstep else ReliabilityPolicy.BEST_EFFORT
@@ -120,8 +125,13 @@ class SeeingStageNode(StageNode):
     def _see(self, stage: Stage, shot: Shot) -> None:
         frame = shot.frame(self.clock.seconds(shot.color.header.stamp) - self.settings.camera_delay)
         stage.see(frame, self.clock.now())
+        belief = stage.shown if isinstance(stage, FineStage) else None
         if self._debug.get_subscription_count():
-            self._debug.publish(encode.image(draw(frame.rgb, stage.pixels), shot.color.header))
+            rgb = frame.rgb if belief is None or belief.rebuilt is None else inset(frame.rgb, belief.rebuilt)
+            self._debug.publish(encode.image(draw(rgb, stage.pixels), shot.color.header))
+        if belief and self._belief.get_subscription_count():
+            header = Header(stamp=shot.color.header.stamp, frame_id=load_arm(self.settings.arm).base)
+            self._belief.publish(encode.uncertain_pose(belief.base_from_fixed, belief.covariance, header))
         if self._cloud.get_subscription_count() and frame.depth_mm is not None:
             self._cloud.publish(encode.cloud(frame.camera, frame.rgb, frame.depth_mm, shot.color.header))
 

@@ -24,6 +24,7 @@ class Belief:
     pixels: Array = field(default_factory=lambda: np.empty((0, 2)))  # Keypoints or edge points, to draw.
     # The held part's height above its seat in that frame, and its sigma, whatever the arm's bending.
     gap: tuple[float, float] | None = None
+    rebuilt: Array | None = None  # The depth image that a network made of that frame, to draw.
 
     def fixed_from_moving(self, base_from_hand: Array) -> Array:
         """The held part relative to its seat."""

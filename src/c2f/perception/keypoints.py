@@ -84,6 +84,7 @@ class KeypointEstimator:
             covariance,
             self._confidence,
             self._crop.to_frame(step.keypoints, sighting.frame.camera),
+            rebuilt=step.depth,
         )
 
     def _in_range(self, located_from_moving: Array) -> bool:

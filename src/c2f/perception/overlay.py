@@ -11,6 +11,14 @@ _SUBPIXEL_BITS = 4
 _BAR = 20  # The caption's height in pixels.
 
 
+def inset(rgb: Array, depth: Array) -> Array:
+    """A copy of the image with a small depth image in its lower left corner, near things bright."""
+    side, image = len(rgb) // 3, np.array(rgb, "uint8")
+    grey = np.interp(depth, (depth.min(), depth.max()), (255, 0)).astype("uint8")
+    image[-side:, :side] = cv2.resize(grey, (side, side), interpolation=cv2.INTER_NEAREST)[..., None]
+    return image
+
+
 def draw(rgb: Array, pixels: Array | None, caption: str = "", color: tuple[int, int, int] = GREEN) -> Array:
     """A copy of the (h, w, 3) uint8 image with the (n, 2) ``pixels`` marked and a caption along its top.
 
