@@ -61,7 +61,7 @@ def faults(runs, phases, seed):
 @click.option("--dry-run", is_flag=True, help="Locate and plan only.")
 @SEED
 def soak(goals, dry_run, seed):
-    """Send goals in a row. Fails if memory grows by 5 % after the first 20."""
+    """Send goals in a row. Fails if one does, or if memory grows by 5 % after the first 20."""
     outcomes, levels = Counter(), []
     with tempfile.TemporaryDirectory() as failures, running(seed=seed, failures=failures) as graph:
         for goal in range(1, goals + 1):
@@ -77,7 +77,7 @@ def soak(goals, dry_run, seed):
                 click.echo(f"{goal} goals: {dict(outcomes)}, {sum(sizes.values())} MiB: {sizes}")
     growth = max(levels) / levels[0] - 1 if levels else 0.0
     click.echo(f"Memory grew by {growth:.1%} after the first 20 goals.")
-    raise SystemExit(growth > 0.05 or "false SEATED" in outcomes)
+    raise SystemExit(growth > 0.05 or set(outcomes) != {"DONE" if dry_run else "SEATED"})
 
 
 @main.command()

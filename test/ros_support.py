@@ -107,13 +107,15 @@ class Graph:
         assert not sent.done, sent.result().message
         if phase == "approach":
             self.wait(lambda: self.truths[-1].speed > 0.05)
+        before = self.now()
         if process:
             process.send_signal(signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
         else:
             self.set_fault(fault)
         began, count = self.now(), len(self.truths)
         if fault == "clock":
-            began = next(decode.seconds(t.stamp) for t in self.truths if decode.seconds(t.stamp) > began - 50)
+            self.wait(lambda: decode.seconds(self.truths[-1].stamp) > before + 50)
+            began = next(decode.seconds(t.stamp) for t in self.truths if decode.seconds(t.stamp) > before + 50)
         try:
             if (fault, target) == ("freeze", "supervisor"):
                 self.idle(50)

@@ -48,6 +48,11 @@ def test_a_failure_is_named_and_gentle(method, condition, outcome):
     assert trial.peak_force_n < 30
 
 
+def test_goals_sent_back_to_back_each_find_a_part():
+    rig = rig_for(seed=20000)
+    assert [finish(rig, Goal(SQUARE)).outcome for _ in range(3)] == ["SEATED"] * 3
+
+
 def test_the_same_seed_gives_the_same_trial_in_any_process(tmp_path):
     args = ["bench", SQUARE, "--trials", "2", "--seed", "7", "--jobs", "2", "--json", str(tmp_path / "b.json")]
     result = CliRunner().invoke(main, args)

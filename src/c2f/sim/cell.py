@@ -97,14 +97,18 @@ class Cell:
         before, self.view = self.view, self._look_around()
         self.truth.update(self._fixed_from_moving(), float(np.linalg.norm(force)))
         self._sense(force, (self.view.twist - before.twist)[:3] @ self.view.base_from_hand[:3, :3] / TICK)
-        if self._left_at is not None and self.at_home:
+        if self._left_at is not None and self._near_home:  # Before the goal ends, as the next may follow at once.
             self._load(self.task, self.scene.seed + 1, self._reading.joints)
 
     @property
     def at_home(self) -> bool:
         """Whether the arm rests at its neutral pose."""
+        return self._near_home and bool(abs(self._velocities).max() < 0.05)
+
+    @property
+    def _near_home(self) -> bool:
         away = step_between(self._arm.base_from_hand(self._reading.joints), self._arm.base_from_hand(self._arm.neutral))
-        return bool(abs(away).max() < 0.01 and abs(self._velocities).max() < 0.05)
+        return bool(abs(away).max() < 0.01)
 
     def _nudge(self) -> None:
         if self.scene.nudge and self.truth.fixed_from_moving is not None:
