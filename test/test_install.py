@@ -9,10 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 RUN = """
 import sys
-sys.modules["torch"] = sys.modules["rclpy"] = None
 import c2f.cli
 print(c2f.__file__)
-c2f.cli.main(["run", "square_0.5mm", "--method", "policy", "--seed", "1", "--no-report"])
+c2f.cli.main(["run", "square_0.5mm", "--method", "policy", "--seed", "1", "--no-report"], standalone_mode=False)
+assert not {"torch", "rclpy"} & sys.modules.keys()
 """
 
 
