@@ -30,16 +30,17 @@ def main():
 
 @main.command()
 @click.option("--runs", default=200)
+@click.option("--skip", default=0, help="Leave out this many, to go on with a campaign that was cut off.")
 @click.option("--phases", default=",".join(PHASES))
 @SEED
-def faults(runs, phases, seed):
+def faults(runs, skip, phases, seed):
     """Kill and freeze each node, and break each sensor, in each phase. After each fault, go home and grip."""
     kinds = [*itertools.product(("kill", "freeze"), list(IN_USE)[:-1]), *((fault, "") for fault in SENSOR_FAULTS)]
     cases = [(*kind, phase) for kind in kinds for phase in phases.split(",")]
     random.Random(seed).shuffle(cases)
     failed = 0
     with running(seed=seed) as graph:
-        for case in itertools.islice(itertools.cycle(cases), runs):
+        for case in itertools.islice(itertools.cycle(cases), skip, runs):
             run = graph.survive(*case)
             for kind in ("home", "grip"):
                 if (result := graph.run(kind, task=TASK)).outcome != "DONE":
@@ -52,7 +53,7 @@ def faults(runs, phases, seed):
                 f"{run.force:4.1f} N  {run.problems or 'ok'}  {run.message}"
             )
         last = graph.run(task=TASK).outcome
-    click.echo(f"{runs - failed} of {runs} runs survived. The insertion after them: {last}")
+    click.echo(f"{runs - skip - failed} of {runs - skip} runs survived. The insertion after them: {last}")
     raise SystemExit(failed > 0 or last != "SEATED")
 
 
