@@ -48,6 +48,10 @@ def test_a_failure_is_named_and_gentle(method, condition, outcome):
     assert trial.peak_force_n < 30
 
 
+def test_a_part_in_the_depth_shadow_is_looked_for_from_both_sides():
+    assert run_trial(SQUARE, Settings(), 20028).seated
+
+
 def test_goals_sent_back_to_back_each_find_a_part():
     rig = rig_for(seed=20000)
     assert [finish(rig, Goal(SQUARE)).outcome for _ in range(3)] == ["SEATED"] * 3

@@ -24,7 +24,7 @@ MAX_START_TIME = 10.0  # A stage may have a large mesh to prepare.
 GRIPPER_TIME = 5.0
 CLOSER_LOOK = 0.03  # From the bottleneck.
 CLOSER_LOOKS = 0.0, np.pi / 2, -np.pi, -np.pi / 2  # The hand's turn before each.
-SIDESTEP = 0.08
+SIDESTEPS = 0.08, -0.16  # Each from the last.
 _NODES = {"locate": "pose estimator", "move": "coarse planner", "fine": "fine policy"}
 _RETRIED = Outcome.LOST, Outcome.JAMMED
 _STILL = np.zeros(6)
@@ -111,16 +111,16 @@ class Mission:
         if near is not None and report.outcome == Outcome.NOT_FOUND:
             yield from self._home()
             return (yield from self._find(task, None))
-        turns, stepped_aside = list(CLOSER_LOOKS), False
+        turns, sidesteps = list(CLOSER_LOOKS), list(SIDESTEPS)
         while report.outcome == Outcome.NOT_FOUND and not self._goal.dry_run:
             guess = report.base_from_fixed
             if guess is not None and turns:
                 # From a little higher and further back, the held part hides nothing. A key may face away.
                 view = self._bottleneck(task, guess, any_yaw=True) @ lifted(0, turns.pop(0))
                 view[:3, 3] += CLOSER_LOOK * ((0, 0, 1) - view[:3, 0])
-            elif guess is None and not stepped_aside and len(turns) == len(CLOSER_LOOKS):
-                # A small part may lie in the gripper's depth shadow.
-                view, stepped_aside = self._state().base_from_hand @ pose((0, SIDESTEP, 0)), True
+            elif guess is None and sidesteps and len(turns) == len(CLOSER_LOOKS):
+                # The part may lie behind the held one, or in its depth shadow.
+                view = self._state().base_from_hand @ pose((0, sidesteps.pop(0), 0))
             else:
                 break
             if trespass(self._settings, task, view)[0] > 0:
