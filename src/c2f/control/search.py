@@ -9,7 +9,7 @@ from c2f.parts.task import Task
 
 TOUCH_SIGMA = 0.00015
 SPIRAL_RADIUS = 0.009
-SPIRAL_WIGGLE, SPIRAL_WIGGLE_HERTZ = np.radians(3.7), 3.5  # The best of six settings, on twelve trials each.
+SPIRAL_WIGGLE, SPIRAL_WIGGLE_HERTZ = np.radians(2.5), 2.5  # A wider or faster one seats no more, and doubles the force.
 
 
 def lever(task: Task) -> float:
