@@ -31,12 +31,14 @@ def main():
 @main.command()
 @click.option("--runs", default=200)
 @click.option("--skip", default=0, help="Leave out this many, to go on with a campaign that was cut off.")
+@click.option("--only", default="", help="Run the cases whose name holds this, such as 'freeze supervisor'.")
 @click.option("--phases", default=",".join(PHASES))
 @SEED
-def faults(runs, skip, phases, seed):
+def faults(runs, skip, only, phases, seed):
     """Kill and freeze each node, and break each sensor, in each phase. After each fault, go home and grip."""
     kinds = [*itertools.product(("kill", "freeze"), list(IN_USE)[:-1]), *((fault, "") for fault in SENSOR_FAULTS)]
     cases = [(*kind, phase) for kind in kinds for phase in phases.split(",")]
+    cases = [case for case in cases if only in " ".join(case)]
     random.Random(seed).shuffle(cases)
     failed = 0
     with running(seed=seed) as graph:

@@ -25,6 +25,7 @@ from c2f.nodes.graph import BAD_SETUP
 from c2f.settings import load_settings
 
 BEAT = 0.25
+STALL_MEMORY = 2.0  # On a busy machine, what a stall has caused may show only some beats later.
 MAX_BUSY = 180.0  # A node that spends longer on one callback counts as hung.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STREAM = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # Loses nothing to a late discovery.
@@ -54,7 +55,7 @@ class GraphNode(Node):
         self.ready = True
         self.waiting = False  # For another node's answer to a tick.
         self._pulse = self.create_publisher(Pulse, names.PULSE, 20)
-        self._last_turn, self._turned = 0.0, time.monotonic()
+        self._stalled, self._turned = -STALL_MEMORY, time.monotonic()
         self.every(BEAT, self._turn)
 
     def option(self, name: str, default: T) -> T:
@@ -79,10 +80,13 @@ class GraphNode(Node):
     @property
     def just_stalled(self) -> bool:
         """Whether this node has just come out of a stall of its own."""
-        return max(self._last_turn, time.monotonic() - self._turned) > 2 * BEAT
+        now = time.monotonic()
+        return now - self._turned > 2 * BEAT or now - self._stalled < STALL_MEMORY
 
     def _turn(self) -> None:
-        self._last_turn, self._turned = time.monotonic() - self._turned, time.monotonic()
+        last, self._turned = self._turned, time.monotonic()
+        if self._turned - last > 2 * BEAT:
+            self._stalled = self._turned
 
 
 def run(make_node: Callable[[], GraphNode]) -> None:
