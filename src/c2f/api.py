@@ -108,16 +108,18 @@ def benchmark(
     condition: str = "nominal",
     renderer: str = "raster",
     jobs: int = 1,
+    ray: str | None = None,
     settings: Settings | File | None = None,
 ) -> list[Trial]:
     """Simulated insertions; trial i has the seed ``seed + i``. More ``jobs`` need an ``if __name__`` guard."""
     from c2f.bench.batch import Case, run_batch
+    from c2f.workers import Workers
 
     if seed < 0 or trials < 1:
         raise C2FError(f"The seed must be 0 or more and the trials 1 or more, not {seed} and {trials}.")
     loaded, cell = _open(task, settings)
     case = Case(str(loaded.folder), cell, condition, renderer)
-    return run_batch(case, range(seed, seed + trials), jobs=jobs, progress=trials > 1)
+    return run_batch(case, range(seed, seed + trials), Workers(jobs, ray), progress=trials > 1)
 
 
 def run(

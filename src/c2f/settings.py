@@ -11,7 +11,7 @@ from c2f.errors import C2FError
 from c2f.files import Schema, expanded, load_yaml
 from c2f.geometry.pose import Array, from_quaternion
 
-Method = Literal["servo", "policy", "icp", "spiral"]
+Method = Literal["servo", "policy", "icp", "spiral", "end_to_end"]
 CONDITIONS = ("nominal", "torch", "clutter", "dark", "harsh", "nudge", "absent", "blocked")
 RENDERERS = ("raster", "path")
 Xyz = tuple[float, float, float]

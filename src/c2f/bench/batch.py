@@ -1,11 +1,9 @@
-"""Many trials on every core, saved as they finish."""
+"""Many trials at once, saved as they finish."""
 
 import hashlib
 import json
-import multiprocessing
-import os
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from dataclasses import asdict, dataclass
+import socket
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +13,12 @@ from tqdm import tqdm
 
 from c2f.bench.trial import Trial, run_trial
 from c2f.control.stages import prepare
-from c2f.files import MODELS_DIR, replacing
-from c2f.parts.task import task_files
+from c2f.errors import C2FError
+from c2f.files import replacing
+from c2f.parts.task import BUILTIN_DIR, find_task, task_digest
+from c2f.perception.card import END_TO_END_FOLDER, MODEL_FOLDER
 from c2f.settings import Settings
+from c2f.workers import Workers, code_digest, cores
 
 FORMAT = 1
 
@@ -38,11 +39,28 @@ class Case:
     def fingerprint(self) -> str:
         """Changes with anything that could change a trial: the case, the task's files, the models and the code."""
         task = prepare(self.task, self.settings.method, self.settings)[0]
-        digest = hashlib.sha256(repr(self).encode())
-        code = Path(__file__).parents[1].rglob("*.py")
-        for path in sorted([*task_files(task.folder), *task.folder.glob("model/*"), *MODELS_DIR.rglob("*"), *code]):
+        digest = hashlib.sha256((repr(self.portable()) + code_digest() + task_digest(task)).encode())
+        for path in sorted(path for own in (MODEL_FOLDER, END_TO_END_FOLDER) for path in task.folder.glob(f"{own}/*")):
             digest.update(path.read_bytes() if path.is_file() else b"")
         return digest.hexdigest()[:16]
+
+    def portable(self) -> "Case":
+        """The case, with a task that means the same in any working folder and any installation."""
+        folder = find_task(self.task, self.settings.task_dirs).resolve()
+        return replace(self, task=folder.name if folder.parent == BUILTIN_DIR.resolve() else str(folder))
+
+
+@dataclass
+class _Runner:
+    case: Case
+    fingerprint: str
+    checked: bool = False
+
+    def __call__(self, seed: int) -> Trial:
+        if not self.checked and self.case.fingerprint() != self.fingerprint:
+            raise C2FError(f"On {socket.gethostname()}, the files of {self.case.task} differ from those at the start.")
+        self.checked = True
+        return self.case.run(seed)
 
 
 def summarise(trials: list[Trial]) -> dict[str, Any]:
@@ -70,7 +88,7 @@ def _finished(journal: Path | None) -> dict[int, Trial]:
 
 
 def run_batch(
-    case: Case, seeds: range, json_file: Path | None = None, jobs: int | None = None, progress: bool = True
+    case: Case, seeds: range, workers: Workers, json_file: Path | None = None, progress: bool = True
 ) -> list[Trial]:
     """Run the seeds. With ``json_file``, write the results there, and go on from where a killed run stopped."""
     fingerprint = case.fingerprint()
@@ -80,23 +98,14 @@ def run_batch(
         with replacing(journal) as scratch:
             scratch.write_text("".join(json.dumps(trial.record()) + "\n" for trial in done.values()))
     left = [seed for seed in seeds if seed not in done]
-    workers = max(1, min(jobs or len(os.sched_getaffinity(0)), len(left)))
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) if workers > 1 else None
-    try:
-        trials = (
-            (f.result() for f in as_completed([pool.submit(case.run, s) for s in left]))
-            if pool
-            else map(case.run, left)
-        )
-        start = len(seeds) - len(left)
-        for trial in tqdm(trials, total=len(seeds), initial=start, unit="trial", disable=None if progress else True):
-            done[trial.seed] = trial
-            if journal:
-                with journal.open("a") as file:
-                    file.write(json.dumps(trial.record()) + "\n")
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
+    if workers.ray is None:
+        workers = Workers(max(1, min(workers.jobs or cores(), len(left))))
+    trials, start = workers.map(_Runner(case.portable(), fingerprint), left), len(seeds) - len(left)
+    for seed, trial in tqdm(trials, total=len(seeds), initial=start, unit="trial", disable=None if progress else True):
+        done[seed] = trial
+        if journal:
+            with journal.open("a") as file:
+                file.write(json.dumps(trial.record()) + "\n")
     results = [done[seed] for seed in seeds]
     if json_file and journal:
         write_results(case, results, json_file)

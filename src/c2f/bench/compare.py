@@ -12,6 +12,7 @@ from c2f.errors import C2FError
 from c2f.files import Schema, replacing, validate
 from c2f.parts.task import load_task
 from c2f.settings import Method
+from c2f.workers import Workers
 
 MAX_BYTES = 256 * 1024**2
 
@@ -66,7 +67,7 @@ def read_comparison(path: Path) -> Comparison:
 
 
 def measure(
-    cases: Sequence[Case], seeds: range, path: Path, command: str, jobs: int | None, tell: Callable[[Entry], None]
+    cases: Sequence[Case], seeds: range, path: Path, command: str, workers: Workers, tell: Callable[[Entry], None]
 ) -> Comparison:
     """Run each case on the seeds, and ``tell`` of each. What ``path`` holds of the same cases and code is kept."""
     wanted = {case.fingerprint(): case for case in cases}  # Refuses a missing task or model before any trial.
@@ -101,7 +102,7 @@ def measure(
     for key, case in wanted.items():
         if key not in done:
             batch_file = path.with_name(f".{path.name}.batch")
-            task, trials = tasks[case.task], run_batch(case, seeds, batch_file, jobs)
+            task, trials = tasks[case.task], run_batch(case, seeds, workers, batch_file)
             summary = summarise(trials)
             done[key] = Entry(
                 task=task.name,

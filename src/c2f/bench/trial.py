@@ -1,5 +1,6 @@
 """One simulated insertion in one process, through the same logic as the node graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -64,10 +65,10 @@ class Trial:
 class Rig:
     """A cell with all its controllers."""
 
-    def __init__(self, cell: Cell, settings: Settings) -> None:
-        self.cell, self.stages = cell, LocalStages(settings, charged=True)
+    def __init__(self, cell: Cell, settings: Settings, stages: LocalStages | None = None) -> None:
+        self.cell, self.stages = cell, stages or LocalStages(settings, charged=True)
         self.arm = load_arm(settings.arm)
-        self.bridge, self.supervisor = Bridge(cell, self.arm, settings), Supervisor(settings, self.stages)
+        self.bridge, self.supervisor = Bridge(cell, self.arm, settings), Supervisor(settings, self.stages, simulated=True)
 
     def tick(self) -> SimFrame | None:
         """Advance by 10 ms. Returns the frame that arrived, if any."""
@@ -92,11 +93,13 @@ def run_trial(
     condition: str = "nominal",
     renderer: str = "raster",
     trace: bool = False,
+    stages: Callable[[Cell], LocalStages] | None = None,
 ) -> Trial:
-    """Run the trial of a seed, to the end of verify. Raises C2FError if it cannot start."""
+    """Run the trial of a seed, to the end of verify. Raises C2FError if it cannot start. A study may give its own stages."""
     name = str(task.folder) if isinstance(task, Task) else task
-    rig = Rig(Cell(prepare(name, settings.method, settings)[0], settings, seed, condition, renderer), settings)
-    cell, supervisor, samples, shots = rig.cell, rig.supervisor, [], []
+    cell = Cell(prepare(name, settings.method, settings)[0], settings, seed, condition, renderer)
+    rig = Rig(cell, settings, stages(cell) if stages else None)
+    supervisor, samples, shots = rig.supervisor, [], []
     supervisor.start(Goal(name, keep_holding=True), cell.time)
     while supervisor.result is None:
         frame, phase = rig.tick(), supervisor.feedback.phase

@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from c2f.bench.batch import Case
 
 
+jobs_option = click.option("--jobs", type=click.IntRange(1), help="Processes; one a core by default.")
+ray_option = click.option("--ray", metavar="ADDRESS", help="Spread the work over this Ray cluster: HOST:PORT or auto.")
+
+
 def case_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add TASK and the options that `make_case` takes."""
     for option in reversed(
         [
             click.argument("task"),
-            click.option("--method", help="servo (the default), policy, icp or spiral."),
+            click.option("--method", help="servo (the default), policy, icp, spiral or end_to_end."),
             click.option(
                 "--condition",
                 default="nominal",

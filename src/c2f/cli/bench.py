@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from c2f.cli._options import case_options, make_case
+from c2f.cli._options import case_options, jobs_option, make_case, ray_option
 from c2f.cli._report import default_path, leave, report_options, run_command
 
 
@@ -14,22 +14,25 @@ from c2f.cli._report import default_path, leave, report_options, run_command
 @case_options
 @click.option("--trials", type=click.IntRange(1, 100_000), default=20, show_default=True)
 @click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write every trial here.")
-@click.option("--jobs", type=click.IntRange(1), help="Processes; one a core by default.")
+@jobs_option
+@ray_option
 @report_options
 def command(
     seed: int,
     trials: int,
     json_file: Path | None,
     jobs: int | None,
+    ray: str | None,
     report: Path | None,
     no_report: bool,
     **options: Any,
 ) -> None:
     """Run many simulated insertions. Trial i has the seed SEED + i."""
     from c2f.bench.batch import run_batch, summarise
+    from c2f.workers import Workers
 
     case = make_case(**options)
-    results = run_batch(case, range(seed, seed + trials), json_file, jobs)
+    results = run_batch(case, range(seed, seed + trials), Workers(jobs, ray), json_file)
     summary = summarise(results)
     low, high = summary["rate_interval"]
     click.echo(f"Seated {summary['seated']} of {trials}: {summary['rate']:.1%} (95 % interval {low:.1%} to {high:.1%})")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from c2f.cli._options import ray_option
 from c2f.cli._report import leave, report_options
 from c2f.errors import C2FError
 from c2f.learning.budget import BATCH, DEFAULT_MINUTES, MAX_SAMPLES, Budget
@@ -43,6 +44,7 @@ def _write_report(path: Path, task: "Task", folder: Path, trained: "Trained") ->
 @click.option("--also", multiple=True, metavar="TASK", help="Serve this task too; it may differ in clearance alone.")
 @click.option("--settings", type=click.Path(path_type=Path), help="Your cell's settings, for its camera mount.")
 @click.option("--out", type=click.Path(path_type=Path), help="The model's folder.  [default: TASK/model]")
+@ray_option
 @report_options
 def command(
     task: str,
@@ -55,6 +57,7 @@ def command(
     also: tuple[str, ...],
     settings: Path | None,
     out: Path | None,
+    ray: str | None,
     report: Path | None,
     no_report: bool,
 ) -> None:
@@ -86,7 +89,7 @@ def command(
     for option, value in (*(("--also", name) for name in also), ("--settings", settings), ("--out", out)):
         words += [option, str(value)] if value else []
     folder = out or tasks[0].folder / MODEL_FOLDER
-    trained = train(Recipe(tasks, cell, budget, seed, device), folder, shlex.join(words), started)
+    trained = train(Recipe(tasks, cell, budget, seed, device), folder, shlex.join(words), started, ray)
     spent, errors = trained.card.spent, trained.card.policy.errors
     click.echo(f"Wrote {folder}: {spent.samples} samples, {spent.steps} steps, {spent.minutes:g} minutes.")
     click.echo(

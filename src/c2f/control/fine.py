@@ -31,7 +31,7 @@ class _Seen(NamedTuple):
 class FineStage:
     """A `Stage`. It starts with the approach, so as to lock on early, and offers a twist once it is near.
 
-    Its phase is LOCATE until the first frame has come.
+    Its phase is LOCATE until the first frame has come. With ``anywhere`` it steers as soon as it has a belief.
     """
 
     def __init__(
@@ -43,9 +43,10 @@ class FineStage:
         speed: float,
         lock_time: float,
         charged: bool,
+        anywhere: bool = False,
     ) -> None:
         self._task, self.estimator, self._search, self._speed = task, estimator, search, speed
-        self._hand_from_camera, self._lock_time = hand_from_camera, lock_time
+        self._hand_from_camera, self._lock_time, self._anywhere = hand_from_camera, lock_time, anywhere
         self._sight, self._force = Sight(self._look, charged, LONGEST_LOOK), ForceGauge()
         self._belief: Belief | None = None
         self._descent: tuple[Descent, Script] | None = None
@@ -105,7 +106,7 @@ class FineStage:
         if self._descent is None:
             away = invert(self._task.fixed_from_bottleneck) @ self._belief.fixed_from_moving(state.base_from_hand)
             turn = wrap_yaw(yaw_of(away), self._task.symmetry.fit)
-            if np.linalg.norm(away[:3, 3]) > HANDOVER or abs(turn) > HANDOVER_TURN:
+            if not self._anywhere and (np.linalg.norm(away[:3, 3]) > HANDOVER or abs(turn) > HANDOVER_TURN):
                 return None
             descent = Descent(self._task, self._search, self._speed, self._force, state, self._belief)
             self._descent = descent, descent.run()

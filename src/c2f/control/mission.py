@@ -41,10 +41,14 @@ class Mission:
         way_out: WayOut,
         state: Callable[[], ArmState],
         last_task: Task | None,
+        simulated: bool,
     ) -> None:
         method = goal.method or settings.method
         if method not in get_args(Method):
             raise C2FError(f"Unknown method '{method}'. Known: {', '.join(get_args(Method))}.")
+        self._unplanned = method == "end_to_end" and goal.kind == "insert"
+        if self._unplanned and (goal.dry_run or not simulated):
+            raise C2FError("The baseline 'end_to_end' plans no path, so it has no dry run and moves no real arm.")
         if goal.speed != 0 and not 0.05 <= goal.speed <= 1:
             raise C2FError(f"The speed is a share of full speed from 0.05 to 1, not {goal.speed:g}.")
         self._goal, self._settings, self._stages, self._way_out, self._state = goal, settings, stages, way_out, state
@@ -86,9 +90,10 @@ class Mission:
             yield from self._home()
         near = None
         while True:
-            located = yield from self._find(task, near)
+            located = None if self._unplanned else (yield from self._find(task, near))
             try:
-                gap = yield from self._attempt(task, located)
+                yield from self._watch(np.eye(4)) if located is None else self._approach(task, located)
+                gap = yield from self._fit(task)
                 break
             except Stop as stop:
                 if stop.outcome not in _RETRIED:
@@ -147,17 +152,21 @@ class Mission:
             return ends[0]  # The planner refuses it, or finds another way.
         return line.at(line.duration)
 
-    def _attempt(self, task: Task, located: Array) -> Generator[Array, None, float]:
-        """Approach and insert. Returns the measured gap."""
+    def _watch(self, located: Array) -> Script:
+        """Start the fine stage. It watches the camera during the approach, so wait until it has had a frame."""
+        self._start("fine", located)
+        while (fine := self._report("fine")) is None or (fine.phase == Phase.LOCATE and not fine.outcome):
+            yield _STILL
+        _expect(fine)
+
+    def _approach(self, task: Task, located: Array) -> Script:
+        """Head for the bottleneck until the fine stage can steer."""
         bottleneck = self._bottleneck(task, located)
         if self._goal.dry_run:
             self._check_bounds(bottleneck)
             raise Stop(Outcome.DONE, self._describe(task, located, bottleneck))
         self._way_out.task, self._way_out.base_from_fixed = task, located
-        self._start("fine", located)
-        while (fine := self._report("fine")) is None or (fine.phase == Phase.LOCATE and not fine.outcome):
-            yield _STILL  # It watches the camera during the approach, so it must have had a frame.
-        _expect(fine)
+        yield from self._watch(located)
         self._start("move", bottleneck)
         while (fine := self._report("fine")) and fine.outcome is None and fine.twist is None:
             move = self._report("move")
@@ -167,6 +176,10 @@ class Mission:
             else:
                 yield self._follow(replace(move, confidence=fine.confidence), Phase.APPROACH)
         self._jobs.pop("move")[0].cancel()
+
+    def _fit(self, task: Task) -> Generator[Array, None, float]:
+        """Follow the fine stage to its end. Returns the measured gap."""
+        self._way_out.task = task
         while (fine := self._report("fine")) and fine.outcome is None:
             self.searched |= fine.searched
             self._way_out.base_from_fixed = fine.base_from_fixed

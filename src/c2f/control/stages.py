@@ -18,6 +18,7 @@ from c2f.errors import C2FError
 from c2f.geometry.kinematics import load_arm
 from c2f.parts.task import Task, find_task, load_task
 from c2f.perception.belief import Estimator
+from c2f.perception.end_to_end import end_to_end_estimator
 from c2f.perception.frame import Frame
 from c2f.perception.keypoints import KeypointEstimator
 from c2f.perception.locator import Locator
@@ -25,7 +26,7 @@ from c2f.perception.model import Model, load_model
 from c2f.perception.tracking import Tracker
 from c2f.settings import Method, Settings
 
-_SEARCHES: dict[Method, Search] = {"servo": "touches", "policy": "touches", "spiral": "spiral", "icp": "none"}
+_SEARCHES: dict[Method, Search] = {"servo": "touches", "policy": "touches", "spiral": "spiral", "icp": "none", "end_to_end": "none"}
 
 
 @lru_cache(maxsize=4)
@@ -42,6 +43,8 @@ def prepare(name: str, method: Method, settings: Settings) -> tuple[Task, Model 
     folder = find_task(name, settings.task_dirs).resolve()
     files = [*folder.glob("*"), *folder.glob("model/*")]
     task, model = _load(folder, tuple((f, f.lstat().st_mtime_ns) for f in files))
+    if method == "end_to_end":
+        end_to_end_estimator(task, settings)
     if method != "policy":
         return task, None if model is None or model.misfit(settings) else model
     if model is None:
@@ -67,9 +70,11 @@ def make_stage(name: StageName, goal: StageGoal, settings: Settings, charged: bo
         estimator, lock_time = Tracker(task, settings, goal.pose, keypoints), LOCK_TIME
     elif goal.method == "policy" and keypoints:
         estimator, lock_time = keypoints, LOCK_TIME
+    elif goal.method == "end_to_end":
+        estimator, lock_time = end_to_end_estimator(task, settings), LOCK_TIME
     else:
         estimator, lock_time = IcpEstimator(task, _locator(task, settings, model), mount, goal.pose), LOCATE_TIME
-    return FineStage(task, estimator, _SEARCHES[goal.method], mount, goal.speed, lock_time, charged)
+    return FineStage(task, estimator, _SEARCHES[goal.method], mount, goal.speed, lock_time, charged, goal.method == "end_to_end")
 
 
 class LocalJob:

@@ -24,8 +24,8 @@ _NO_STATE = "The arm bridge is silent. Check that its node runs and that the arm
 class Supervisor:
     """Call `tick` 100 times a second, also between goals."""
 
-    def __init__(self, settings: Settings, stages: Stages) -> None:
-        self._settings, self._stages = settings, stages
+    def __init__(self, settings: Settings, stages: Stages, simulated: bool = False) -> None:
+        self._settings, self._stages, self._simulated = settings, stages, simulated
         self._force = ForceGauge()
         self._way_out = WayOut(settings, self._force, self._arm_state)
         self._state: ArmState | None = None
@@ -48,7 +48,7 @@ class Supervisor:
             raise C2FError("Another goal is running. Wait for it, or cancel it.")
         self.result, self._now, self._started, self._peak_force = None, now, now, 0.0
         try:
-            mission = Mission(goal, self._settings, self._stages, self._way_out, self._arm_state, self._task)
+            mission = Mission(goal, self._settings, self._stages, self._way_out, self._arm_state, self._task, self._simulated)
         except C2FError as error:
             self.result = Result(Outcome.BAD_GOAL, str(error))
         else:

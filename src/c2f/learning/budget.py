@@ -8,7 +8,7 @@ from typing import Literal
 from c2f.files import Schema, load_yaml, replacing
 
 DEFAULT_MINUTES = 15.0
-MAX_SAMPLES = 200_000  # They are held in memory, at 58 kB each.
+MAX_SAMPLES = 200_000  # They take 58 kB of disk each.
 BATCH = 32
 
 

@@ -1,114 +1,116 @@
-"""Draws samples on every core into shards on disk, and reads them back. A shard depends on its seed alone."""
+"""Draws samples into shards on disk, and reads them back by row. A shard depends on its source and seed alone."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from functools import lru_cache
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from typing import Literal
-from zipfile import BadZipFile
+from typing import Protocol
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
 from c2f.errors import C2FError
 from c2f.files import replacing
-from c2f.learning.budget import Clock
-from c2f.learning.samples import Sample, Studio
-from c2f.parts.task import Task
-from c2f.settings import Settings
+from c2f.geometry.pose import Array
+from c2f.workers import Workers
 
-Kind = Literal["fine", "whole"]
+Sample = dict[str, Array]
+Drawer = Callable[[np.random.Generator, int], Sample]  # Its second argument is the shard's number.
 SHARD = 100
-SHARDS_A_TURN = 3  # Tasks that share a model take turns.
-_studio: Callable[[int], Studio]  # Of a worker process.
 
 
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0))
+class Source(Protocol):
+    """Describes samples. It pickles."""
+
+    def open(self) -> Drawer:
+        """Set up whatever draws them."""
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+@dataclass(frozen=True)
+class Dataset:
+    """The first ``count`` samples of a source, in a folder of their own."""
+
+    source: Source
+    folder: Path
+    count: int
+    seed: tuple[int, ...]
+    shard: int = SHARD
+
+    def path(self, index: int) -> Path:
+        """Of a shard."""
+        return self.folder / f"{index:05}.npy"
+
+    def missing(self) -> dict[int, int]:
+        """The number and size of each shard that is not on disk yet."""
+        sizes = (min(self.shard, self.count - start) for start in range(0, self.count, self.shard))
+        return {i: size for i, size in enumerate(sizes) if not self.path(i).exists()}
 
 
-def _start_worker(tasks: list[Task], settings: Settings) -> None:
-    global _studio
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    cv2.setNumThreads(0)
-    _studio = lru_cache(maxsize=1)(lambda task: Studio(tasks[task], settings, tasks[0]))
+class _Draw:
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        self._datasets = datasets
+        self._open: dict[int, Drawer] = {}
+
+    def __call__(self, job: tuple[int, int, int]) -> Array:
+        which, index, count = job
+        dataset = self._datasets[which]
+        if which not in self._open:
+            self._open = {which: dataset.source.open()}
+        rng = np.random.default_rng([*dataset.seed, index])
+        samples = [self._open[which](rng, index) for _ in range(count)]
+        layout = [(key, value.dtype, value.shape) for key, value in samples[0].items()]
+        return np.array([tuple(sample.values()) for sample in samples], layout)
 
 
-def _draw_shard(path: Path, kind: Kind, seed: int, index: int, count: int, task: int) -> None:
-    rng = np.random.default_rng([seed, kind == "fine", index])
-    samples = [getattr(_studio(task), kind)(rng) for _ in range(count)]
-    with replacing(path) as scratch:
-        np.savez(scratch, allow_pickle=False, **{key: np.stack([s[key] for s in samples]) for key in samples[0]})
+def draw(datasets: Sequence[Dataset], workers: Workers, title: str, go_on: Callable[[], bool] | None = None) -> None:
+    """Draw the missing shards; with ``go_on``, only while that holds, but the first in any case."""
+    jobs = [(which, *shard) for which, dataset in enumerate(datasets) for shard in dataset.missing().items()]
+    total = sum(dataset.count for dataset in datasets)
+    done = total - sum(size for *_, size in jobs)
+    wanted: Iterator[tuple[int, int, int]] = takewhile(lambda job: go_on is None or go_on() or job[1] == 0, jobs)
+    with tqdm(desc=title, total=total, initial=done, unit=" images", mininterval=1) as bar:
+        for (which, index, size), shard in workers.map(_Draw(datasets), wanted):
+            with replacing(datasets[which].path(index)) as scratch:
+                np.save(scratch, shard, allow_pickle=False)
+            bar.update(size)
 
 
-class Workshop:
-    """A process a core that draws samples, of each task in turn. Use it in a ``with`` block."""
+class Samples:
+    """The stored samples of some folders, one after the other. They stay on disk until they are taken."""
 
-    def __init__(self, tasks: list[Task], settings: Settings, seed: int, folder: Path, clock: Clock) -> None:
-        self._tasks, self._seed, self._folder, self._clock = len(tasks), seed, folder, clock
-        self._pool = ProcessPoolExecutor(
-            cores(), multiprocessing.get_context("spawn"), _start_worker, (tasks, settings)
-        )
+    def __init__(self, *folders: Path) -> None:
+        self._paths = [path for folder in folders for path in sorted(folder.glob("[0-9]*.npy"))]
+        places = []
+        for i, path in enumerate(self._paths):
+            try:
+                shard = np.lib.format.open_memmap(path, "r")
+            except (OSError, EOFError, ValueError) as error:
+                raise C2FError(f"{path} is damaged ({error}). Delete it and run the same command again.") from None
+            self._layout = shard.dtype
+            places.append(np.column_stack([np.full(len(shard), i), shard.offset + np.arange(len(shard)) * shard.itemsize]))
+        self._places = np.concatenate(places)  # The shard of each, and where it starts in that.
 
-    def __enter__(self) -> "Workshop":
-        return self
+    def __len__(self) -> int:
+        return len(self._places)
 
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+    def __getitem__(self, rows: slice | Array) -> "Samples":
+        some = copy.copy(self)
+        some._places = self._places[rows]
+        return some
 
-    def draw(self, kind: Kind, count: int, deadline: float) -> None:
-        """Draw the missing shards of ``count`` samples, until the clock reaches ``deadline``; one at the least."""
-        sizes = {i: min(SHARD, count - start) for i, start in enumerate(range(0, count, SHARD))}
-        missing = [i for i in sizes if not (self._folder / f"{kind}-{i:05}.npz").exists()]
-        running: dict[Future[None], int] = {}
-        done = count - sum(sizes[i] for i in missing)
-        total = count if deadline == np.inf else None
-        with tqdm(desc=f"Drawing {kind} images", total=total, initial=done, unit=" images", mininterval=1) as bar:
-            while True:
-                while missing and len(running) <= cores() and (missing[0] == 0 or self._clock.seconds < deadline):
-                    i = missing.pop(0)
-                    path, task = self._folder / f"{kind}-{i:05}.npz", i // SHARDS_A_TURN % self._tasks
-                    running[self._pool.submit(_draw_shard, path, kind, self._seed, i, sizes[i], task)] = sizes[i]
-                if not running:
-                    return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    try:
-                        future.result()
-                    except BrokenProcessPool:
-                        raise C2FError("A rendering process died. Run the same command again to resume.") from None
-                    bar.update(running.pop(future))
-                self._clock.save()
+    def __add__(self, other: "Samples") -> "Samples":
+        both = copy.copy(self)
+        both._paths = self._paths + other._paths
+        both._places = np.vstack([self._places, other._places + np.array([len(self._paths), 0])])
+        return both
 
-
-def read_samples(folder: Path, kind: Kind) -> Sample:
-    """Every stored sample of a kind, stacked."""
-    paths = sorted(folder.glob(f"{kind}-*.npz"))
-    stacked: Sample = {}
-    count = 0
-    for path in paths:
-        try:
-            with np.load(path) as shard:
-                arrays = dict(shard)
-        except (OSError, EOFError, ValueError, BadZipFile) as error:
-            raise C2FError(f"{path} is damaged ({error}). Delete it and run the same command again.") from None
-        for key, array in arrays.items():
-            if key not in stacked:
-                stacked[key] = np.empty((len(paths) * SHARD, *array.shape[1:]), array.dtype)
-            stacked[key][count : count + len(array)] = array
-        count += len(arrays["image"])
-    return {key: array[:count] for key, array in stacked.items()}
+    def take(self, *keys: str) -> Sample:
+        """These samples in memory, stacked; only these ``keys`` if any are given."""
+        fields = self._layout.fields or {}
+        stacked = {key: np.empty(len(self), fields[key][0]) for key in keys or fields}
+        for row, (shard, start) in enumerate(self._places):
+            stored = np.fromfile(self._paths[shard], self._layout, 1, offset=start)[0]
+            for key, array in stacked.items():
+                array[row] = stored[key]
+        return stacked

@@ -12,6 +12,7 @@ import numpy as np
 from c2f.geometry.pose import Array, apply, invert, lifted, pose, wrap_yaw, yaw_of
 from c2f.parts.task import Task
 from c2f.perception.card import Aim, Range
+from c2f.perception.crop import looking_at
 from c2f.settings import Settings
 
 FIXED_LANDMARKS, MOVING_LANDMARKS = 12, 8
@@ -105,3 +106,8 @@ def action(task: Task, entry_from_moving: Array) -> Array:
     """The remaining move: x, y and z along the moving part's axes, and the least yaw that fits."""
     moving_from_entry = invert(entry_from_moving)
     return np.array([*moving_from_entry[:3, 3], wrap_yaw(yaw_of(moving_from_entry), task.symmetry.fit)])
+
+
+def ray_axes(task: Task, settings: Settings) -> Array:
+    """Rows in the moving part's frame: across the viewing ray twice, and along it."""
+    return looking_at(eye(task, settings), np.zeros(3))[:3, :3].T

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from c2f.geometry.pose import Array
+from c2f.learning.dataset import Sample
 from c2f.learning.expert import LANDMARKS, MARGIN
 from c2f.learning.networks import STRIDE, Initialiser, Policy
 from c2f.perception.crop import DEPTH_REACH, FINE_SIZE, WHOLE
@@ -17,13 +18,19 @@ NEAR_ENTRY = 0.005  # Errors are reported for poses up to this far above the ent
 LAPLACE_TO_SIGMA = math.sqrt(2)
 
 
+def on_device(samples: Sample, device: torch.device | str) -> Batch:
+    """Stacked samples as tensors."""
+    return {key: torch.from_numpy(array).to(device) for key, array in samples.items()}
+
+
 def recolor(images: Tensor) -> Tensor:
     """Mix and dim the channels and add grain, anew on each visit, so that no sample is seen twice."""
-    count, device = len(images), images.device
-    eye = torch.eye(3, device=device)
-    mix = eye[torch.rand(count, 3, device=device).argsort()] + 0.08 * torch.randn(count, 3, 3, device=device)
+    count, channels, device = len(images), images.shape[3], images.device
+    mix = torch.eye(channels, device=device).expand(count, -1, -1)
+    if channels == 3:  # Others are grey, or a stereo pair.
+        mix = mix[0, torch.rand(count, 3, device=device).argsort()] + 0.08 * torch.randn(count, 3, 3, device=device)
     grey, gain, grain = torch.rand(3, count, 1, 1, device=device)
-    mix = torch.lerp(mix, torch.full_like(mix, 1 / 3), 0.7 * grey**3) * (1 - 0.85 * gain**2)
+    mix = torch.lerp(mix, torch.full_like(mix, 1 / 3), 0.7 * grey**3 * (channels == 3)) * (1 - 0.85 * gain**2)
     pixels = images.flatten(1, 2).float()
     noise = torch.randn(pixels.shape[1:], device=device)  # One field serves a batch; drawing it is the cost.
     return torch.addcmul(pixels @ mix, noise, 3.5 * grain).view(images.shape)
@@ -43,10 +50,24 @@ def _map_loss(maps: Tensor, landmarks: Tensor) -> Tensor:
     return (maps[:, 0].logsumexp(2) + (weights * (STRIDE / 2 * misses - logits)).sum(2)).mean()
 
 
-class Lesson(nn.Module, ABC):
-    """Wraps a network. Its own ``forward`` is what gets exported, and takes a (1, h, w, 3) uint8 image."""
+def action_errors(action: Tensor, covariance: Tensor, truth: Tensor) -> dict[str, float]:
+    """Median errors near the entry. ``touching`` is the sideways error once contact has fixed the height."""
+    near = (truth[:, :3].abs().amax(1) <= NEAR_ENTRY) & (truth[:, 2] <= 0)
+    error = action - truth
+    touching = error[:, :2] - covariance[:, :2, 2] * (error[:, 2] / covariance[:, 2, 2])[:, None]
+    sizes = {
+        "sideways_mm": 1000 * error[:, :2].norm(dim=1),
+        "touching_mm": 1000 * touching.norm(dim=1),
+        "height_mm": 1000 * error[:, 2].abs(),
+        "yaw_deg": error[:, 3].abs().rad2deg(),
+    }
+    return {name: size[near if near.any() else ~near].median().item() for name, size in sizes.items()}
 
-    image_shape: tuple[int, int]
+
+class Lesson(nn.Module, ABC):
+    """Wraps a network. Its own ``forward`` is what gets exported, and takes one uint8 image."""
+
+    image_shape: tuple[int, int, int]
     outputs: tuple[str, ...]
 
     @abstractmethod
@@ -64,7 +85,7 @@ class Lesson(nn.Module, ABC):
 class PolicyLesson(Lesson):
     """Behavioural cloning, with the depth decoder and the landmarks as side tasks."""
 
-    image_shape = FINE_SIZE, FINE_SIZE
+    image_shape = FINE_SIZE, FINE_SIZE, 3
     outputs = "action", "covariance", "keypoints", "depth"
 
     def __init__(self, samples: Batch, ray_axes: Array) -> None:
@@ -91,19 +112,9 @@ class PolicyLesson(Lesson):
         return ACTION_WEIGHT * cloning + landmarks + 2 * rebuilding + MAP_WEIGHT * _map_loss(maps, shifted)
 
     def review(self, held_out: Batch) -> dict[str, float]:
-        """Median errors near the entry. ``touching`` is the sideways error once contact has fixed the height."""
+        """See `action_errors`."""
         action, covariance, _, _ = self._answers(held_out["image"][:, MARGIN:-MARGIN, MARGIN:-MARGIN])
-        truth = held_out["action"]
-        near = (truth[:, :3].abs().amax(1) <= NEAR_ENTRY) & (truth[:, 2] <= 0)
-        error = action - truth
-        touching = error[:, :2] - covariance[:, :2, 2] * (error[:, 2] / covariance[:, 2, 2])[:, None]
-        sizes = {
-            "sideways_mm": 1000 * error[:, :2].norm(dim=1),
-            "touching_mm": 1000 * touching.norm(dim=1),
-            "height_mm": 1000 * error[:, 2].abs(),
-            "yaw_deg": error[:, 3].abs().rad2deg(),
-        }
-        return {name: size[near if near.any() else ~near].median().item() for name, size in sizes.items()}
+        return action_errors(action, covariance, held_out["action"])
 
 
 ACTION_WEIGHT = 0.5
@@ -113,12 +124,12 @@ MAP_WEIGHT = 1.0
 class GuessLesson(Lesson):
     """Finding the fixed part in the whole image."""
 
-    image_shape = WHOLE.lens.height, WHOLE.lens.width
+    image_shape = WHOLE.lens.height, WHOLE.lens.width, 3
     outputs = "pixel", "depth", "turn", "presence"
 
     def __init__(self, order: int) -> None:
         super().__init__()
-        self.network, self._order = Initialiser(*self.image_shape), order
+        self.network, self._order = Initialiser(*self.image_shape[:2]), order
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         logits, pixels, depths, turns = self.network(image)

@@ -17,15 +17,16 @@ ACTION_UNITS = (0.01, 0.01, 0.01, 0.2)  # Metres and radians that the network co
 class Block(nn.Module):
     """Convolution, batch norm and ReLU. The weights are kept as a matrix, which is what Muon optimises."""
 
-    def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1, padding: int | None = None) -> None:
         super().__init__()
         self.matrix = nn.Parameter(nn.init.kaiming_uniform_(torch.empty(outputs, size * size * inputs), a=2))
         self.norm = nn.BatchNorm2d(outputs)
         self.shape, self.stride = (outputs, size, size, inputs), stride
+        self.padding = (size - 1) // 2 if padding is None else padding
 
     def forward(self, x: Tensor) -> Tensor:
         kernel = self.matrix.view(self.shape).permute(0, 3, 1, 2)
-        return F.relu(self.norm(F.conv2d(x, kernel, None, self.stride, (self.shape[1] - 1) // 2)), inplace=True)
+        return F.relu(self.norm(F.conv2d(x, kernel, None, self.stride, self.padding)), inplace=True)
 
 
 def _doubled(x: Tensor) -> Tensor:
@@ -33,21 +34,22 @@ def _doubled(x: Tensor) -> Tensor:
 
 
 class Encoder(nn.Module):
-    """A small U-Net from an image to ``maps`` maps of a quarter its size."""
+    """A small U-Net from an image to ``maps`` maps of a quarter its size. If ``centred``, it is blind to a tint."""
 
-    def __init__(self, maps: int) -> None:
+    def __init__(self, maps: int, channels: int = 3, width: int = 16, centred: bool = True) -> None:
         super().__init__()
-        self.fine = nn.Sequential(Block(3, 16, 4, 2), Block(16, 32, 4, 2), Block(32, 32))
-        self.middle = nn.Sequential(Block(32, 64, 3, 2), Block(64, 64))
-        self.coarse = nn.Sequential(Block(64, 96, 3, 2), Block(96, 96), Block(96, 96), Block(96, 64, 1))
-        self.up = nn.Sequential(Block(64, 64), Block(64, 32, 1))
-        self.out = Block(32, 32)
-        self.maps = nn.Conv2d(32, maps, 1)
+        a, b, c, self.centred = 2 * width, 4 * width, 6 * width, centred
+        self.fine = nn.Sequential(Block(channels, width, 4, 2), Block(width, a, 4, 2), Block(a, a))
+        self.middle = nn.Sequential(Block(a, b, 3, 2), Block(b, b))
+        self.coarse = nn.Sequential(Block(b, c, 3, 2), Block(c, c), Block(c, c), Block(c, b, 1))
+        self.up = nn.Sequential(Block(b, b), Block(b, a, 1))
+        self.out = Block(a, a)
+        self.maps = nn.Conv2d(a, maps, 1)
 
     def forward(self, image: Tensor) -> Tensor:
         """(n, maps, h / 4, w / 4), in single precision even under autocast."""
         x = image.permute(0, 3, 1, 2).float()
-        x = x - x.mean((2, 3), keepdim=True)
+        x = x - x.mean((2, 3) if self.centred else (1, 2, 3), keepdim=True)
         fine = self.fine(x / (x.abs().mean((1, 2, 3), keepdim=True) + 2))  # So exposure does not matter.
         middle = self.middle(fine)
         x = self.out(fine + _doubled(self.up(middle + _doubled(self.coarse(middle)))))

@@ -8,31 +8,36 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 
 from c2f.errors import C2FError
-from c2f.geometry.pose import Array, quaternion
+from c2f.geometry.pose import Array
 from c2f.learning import expert
 from c2f.learning.budget import Budget, Clock
-from c2f.learning.dataset import Kind, Workshop, cores, read_samples
-from c2f.learning.export import describe, to_onnx, write_model
-from c2f.learning.lessons import Batch, GuessLesson, Lesson, PolicyLesson
+from c2f.learning.dataset import Dataset, Samples, draw
+from c2f.learning.export import to_onnx
+from c2f.learning.lessons import GuessLesson, Lesson, PolicyLesson, on_device
+from c2f.learning.model_folder import describe, planned_grasp, write_model
+from c2f.learning.samples import StudioSource
 from c2f.learning.trainer import Trainer
 from c2f.parts.task import Task
 from c2f.perception.card import Card, Network, Spent
-from c2f.perception.crop import looking_at
-from c2f.settings import Settings, Transform
+from c2f.settings import Settings
+from c2f.workers import Workers, cores
 
-WORK_FORMAT = 1  # Of the shards and checkpoints.
+WORK_FORMAT = 2  # Of the shards and checkpoints.
 GUESS_SHARE = 0.2  # The initialisation network gets this many samples and steps for each of the fine one's.
 # The shares of a time budget by which each phase ends. The fine network's training takes the rest.
 FINE_DRAWN, WHOLE_DRAWN, GUESS_TRAINED = 0.2, 0.28, 0.45
-HELD_OUT_SHARE, MAX_HELD_OUT = 0.04, 2000
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.04, 500
 EXAMPLES = 12
+PRIMER = 20_000  # The samples that the policy's head is first fitted to.
+Kind = Literal["fine", "whole"]
 
 
 class Trained(NamedTuple):
@@ -100,50 +105,56 @@ class _Run:
         self.losses: dict[str, list[tuple[int, float]]] = {}
         self.samples, self.steps, self.examples = 0, 0, np.empty(0)  # Of the network taught last.
 
-    def draw(self) -> None:
-        recipe = self.recipe
-        with Workshop(recipe.tasks, recipe.settings, recipe.seed, self.work, self.clock) as workshop:
-            workshop.draw("fine", recipe.budget.samples, FINE_DRAWN * self.limit)
-            workshop.draw("whole", math.ceil(GUESS_SHARE * recipe.budget.samples), WHOLE_DRAWN * self.limit)
+    def draw(self, workers: Workers) -> None:
+        recipe, wanted = self.recipe, self.recipe.budget.samples
+        shares: dict[Kind, tuple[float, float]] = {"fine": (1, FINE_DRAWN), "whole": (GUESS_SHARE, WHOLE_DRAWN)}
+        for kind, (share, by) in shares.items():
+            source = StudioSource(recipe.tasks, recipe.settings, kind)
+            dataset = Dataset(source, self.work / kind, math.ceil(share * wanted), (recipe.seed, kind == "fine"))
+            draw([dataset], workers, f"Drawing {kind} images", partial(self._before, by * self.limit))
+
+    def _before(self, deadline: float) -> bool:
+        self.clock.save()
+        return self.clock.seconds < deadline
 
     def teach(self, kind: Kind, steps: int | None, deadline: float) -> tuple[bytes, Network, float]:
         """A trained network as ONNX, its entry on the card, and the seconds that review and export took."""
         recipe = self.recipe
-        stored = {key: torch.from_numpy(a).to(recipe.device) for key, a in read_samples(self.work, kind).items()}
-        count = len(stored["image"])
+        stored = Samples(self.work / kind)
+        count = len(stored)
         cut = min(MAX_HELD_OUT, math.ceil(HELD_OUT_SHARE * count))
-        samples = {key: values[cut:] for key, values in stored.items()}
+        samples = stored[cut:]
         lesson = self._lesson(kind, samples).to(recipe.device)
         trainer = Trainer(lesson, samples, recipe.seed, recipe.budget.batch, self.work / f"{kind}.pt", self.clock)
         name = "policy" if kind == "fine" else "initialiser"
         trainer.run(f"Training the {name}", steps, deadline)
-        self.losses[name], self.examples = trainer.losses, stored["image"][: min(cut, EXAMPLES)].cpu().numpy().copy()
+        self.losses[name], self.examples = trainer.losses, stored[: min(cut, EXAMPLES)].take()["image"]
         self.samples, self.steps, trained = count, trainer.step, self.clock.seconds
         with torch.no_grad():
-            errors = lesson.review({key: values[:cut] for key, values in stored.items()})
+            errors = lesson.review(on_device(stored[:cut].take(), recipe.device))
         content = to_onnx(lesson)
         return content, describe(content, errors), self.clock.seconds - trained
 
-    def _lesson(self, kind: Kind, samples: Batch) -> Lesson:
+    def _lesson(self, kind: Kind, samples: Samples) -> Lesson:
         task = self.recipe.tasks[0]
         torch.manual_seed(self.recipe.seed)
         if kind == "whole":
             return GuessLesson(task.symmetry.fixed)
-        return PolicyLesson(samples, looking_at(expert.eye(task, self.recipe.settings), np.zeros(3))[:3, :3].T)
+        return PolicyLesson(on_device(samples[:PRIMER].take("landmarks", "action"), "cpu"), expert.ray_axes(task, self.recipe.settings))
 
 
-def train(recipe: Recipe, out: Path, command: str, started: float | None = None) -> Trained:
+def train(recipe: Recipe, out: Path, command: str, started: float | None = None, ray: str | None = None) -> Trained:
     """Train a model into the folder ``out``, or resume that. The budget counts from ``started`` (`time.monotonic`)."""
     recipe.check()
     task, budget, out = recipe.tasks[0], recipe.budget, out.resolve()
     torch.set_num_threads(cores() if recipe.device == "cpu" else 1)
     with _workplace(out, recipe.digest()) as work:
         run = _Run(recipe, work, started or time.monotonic())
-        run.draw()
+        run.draw(Workers(ray=ray))
         guess_steps = budget.steps and math.ceil(GUESS_SHARE * budget.steps)
         guess, guess_entry, finishing = run.teach("whole", guess_steps, GUESS_TRAINED * run.limit)
         policy, policy_entry, _ = run.teach("fine", budget.steps, 0.99 * run.limit - 2 * finishing)
-        minutes, grasp = round(run.clock.seconds / 60, 1), task.hand_from_moving
+        minutes = round(run.clock.seconds / 60, 1)
         card = Card(
             format=1,
             command=command,
@@ -152,12 +163,12 @@ def train(recipe: Recipe, out: Path, command: str, started: float | None = None)
                 samples=run.samples, steps=run.steps, batch=budget.batch, device=recipe.device, minutes=minutes
             ),
             hand_from_camera=recipe.settings.hand_from_camera,
-            hand_from_moving=Transform(xyz=tuple(grasp[:3, 3].round(6)), xyzw=tuple(quaternion(grasp).round(6))),
+            hand_from_moving=planned_grasp(task),
             aim=expert.aim(task),
             range=expert.training_range(task),
             centre=tuple(expert.centre(task)),
             policy=policy_entry,
             guess=guess_entry,
         )
-        write_model(out, card, policy, guess)
+        write_model(out, card, {"policy": policy, "guess": guess})
     return Trained(card, run.losses, run.examples[:, expert.MARGIN : -expert.MARGIN, expert.MARGIN : -expert.MARGIN])

@@ -9,7 +9,8 @@ from tqdm import tqdm
 from c2f.errors import C2FError
 from c2f.files import replacing
 from c2f.learning.budget import Clock
-from c2f.learning.lessons import Batch, Lesson
+from c2f.learning.dataset import Samples
+from c2f.learning.lessons import Lesson, on_device
 from c2f.learning.muon import Muon
 
 RATE, HEAD_RATE, DECAY = 0.01, 0.006, 0.05
@@ -32,12 +33,12 @@ def _fast_at_bf16(device: torch.device) -> bool:
 
 
 class Trainer:
-    """Teaches one lesson from samples that are on its device."""
+    """Teaches one lesson on the device that it is on."""
 
-    def __init__(self, lesson: Lesson, samples: Batch, seed: int, batch: int, checkpoint: Path, clock: Clock) -> None:
+    def __init__(self, lesson: Lesson, samples: Samples, seed: int, batch: int, checkpoint: Path, clock: Clock) -> None:
         self._lesson, self._samples, self._seed, self._batch = lesson, samples, seed, batch
         self._checkpoint, self._clock = checkpoint, clock
-        self._device = samples["image"].device
+        self._device = next(lesson.parameters()).device
         self._optimisers = _optimisers(lesson)
         self._parts: list[Lesson | torch.optim.Optimizer] = [lesson, *self._optimisers]
         self.step, self._progress = 0, 0.0
@@ -45,13 +46,13 @@ class Trainer:
         if checkpoint.exists():
             self._restore()
 
-    def run(self, title: str, steps: int | None, deadline: float) -> None:
-        """Train up to ``steps``, or if that is None until the clock reaches ``deadline``."""
+    def run(self, title: str | None, steps: int | None, deadline: float) -> None:
+        """Train up to ``steps``, or if that is None until the clock reaches ``deadline``. No title, no bar."""
         start = saved = self._clock.seconds
         before = self._progress
         self._lesson.train()
         layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
-        with tqdm(desc=title, total=100, initial=100 * before, bar_format=layout, mininterval=1) as bar:
+        with tqdm(None, title, 100, initial=100 * before, bar_format=layout, mininterval=1, disable=not title) as bar:
             while self._progress < 1:
                 loss = self._advance()
                 now = self._clock.seconds
@@ -66,18 +67,18 @@ class Trainer:
                     saved = now
         self._lesson.eval()
 
-    def _rows(self) -> torch.Tensor:
+    def _batch_of_step(self) -> Samples:
         """This step's slice of its epoch's shuffle."""
-        count = len(self._samples["image"])
+        count = len(self._samples)
         epoch, index = divmod(self.step, max(1, count // self._batch))
-        shuffle = torch.Generator(self._device).manual_seed(hash((self._seed, epoch, 1)))
-        return torch.randperm(count, generator=shuffle, device=self._device)[index * self._batch :][: self._batch]
+        shuffle = torch.Generator().manual_seed(hash((self._seed, epoch, 1)))
+        return self._samples[torch.randperm(count, generator=shuffle)[index * self._batch :][: self._batch].numpy()]
 
     def _advance(self) -> torch.Tensor:
         torch.manual_seed(hash((self._seed, self.step, 0)))
-        rows = self._rows()
+        batch = on_device(self._batch_of_step().take(), self._device)
         with torch.autocast(self._device.type, torch.bfloat16, _fast_at_bf16(self._device)):
-            loss = self._lesson.loss({key: values[rows] for key, values in self._samples.items()}, self.step)
+            loss = self._lesson.loss(batch, self.step)
         self._lesson.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._lesson.parameters(), 1.0)

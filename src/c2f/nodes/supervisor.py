@@ -47,7 +47,7 @@ class SupervisorNode(GraphNode):
         self._barrier = Barrier(self)
         self._pulses = self._barrier.pulses
         self._stages = RemoteStages(self, self._barrier)
-        self._supervisor = Supervisor(self.settings, self._stages)
+        self._supervisor = Supervisor(self.settings, self._stages, simulated=self.timing != "real")
         self._watch = ArmWatch(self, self._pulses)
         self._views = Views(self, self._pulses, self._watch.feeders)
         self._active: _Active | None = None

@@ -5,6 +5,7 @@ axis, level with the moving part's lowest point. The fingers close along y and t
 So ``fixed_from_moving`` is the identity when the part is seated.
 """
 
+import hashlib
 import math
 import os
 from collections.abc import Iterable
@@ -160,6 +161,11 @@ def find_task(task: str | Path, task_dirs: Iterable[Path] = ()) -> Path:
 def task_files(folder: Path) -> list[Path]:
     """The files that define a task."""
     return [folder / name for name in ("fixed.stl", "moving.stl", TASK_FILE)]
+
+
+def task_digest(task: Task) -> str:
+    """Changes with any of the task's files."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in task_files(task.folder))).hexdigest()
 
 
 def load_task(task: str | Path, task_dirs: Iterable[Path] = ()) -> Task:

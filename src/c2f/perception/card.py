@@ -8,7 +8,7 @@ from c2f.files import Schema
 from c2f.settings import Transform, Xyz
 
 CARD_FILE = "card.yaml"
-MODEL_FOLDER = "model"  # Inside a task's folder.
+MODEL_FOLDER, END_TO_END_FOLDER = "model", "end_to_end"  # Inside a task's folder.
 
 
 class Aim(Schema):
@@ -61,3 +61,14 @@ class Card(Schema):
     centre: Xyz  # The point of the fixed part that the initialisation network finds.
     policy: Network
     guess: Network
+
+
+class EndToEndCard(Schema):
+    """The keys of the ``end_to_end`` baseline's ``card.yaml``."""
+
+    format: Literal[1]
+    command: str
+    spent: Spent
+    hand_from_camera: Transform
+    hand_from_moving: Transform
+    network: Network

@@ -68,9 +68,9 @@ class Crop:
         )
         return cv2.resize(image, (self.lens.width, self.lens.height), interpolation=cv2.INTER_AREA)
 
-    def depth(self, frame: Frame) -> Array | None:
-        """(DEPTH_SIZE, DEPTH_SIZE) z along the crop's axis, 0 where there is no reading; None with no depth."""
-        size = DEPTH_SIZE, DEPTH_SIZE
+    def depth(self, frame: Frame, side: int = DEPTH_SIZE) -> Array | None:
+        """(side, side) z along the crop's axis, 0 where there is no reading; None with no depth."""
+        size = side, side
         window, homography = _mapping(self, frame.camera, size)
         depth = frame.depth(window)
         if depth is None:
@@ -90,6 +90,10 @@ def _mapping(crop: Crop, camera: Pinhole, size: tuple[int, int]) -> tuple[Window
     return window, _matrix(camera.cropped(window)) @ crop.camera_from_crop[:3, :3] @ to_rays
 
 
-# The initialisation network's view: all that a D435 sees, in as many pixels as 128 x 128.
-_WHOLE_FOCAL = D435_COLOR.fx * 160 / D435_COLOR.width
-WHOLE = Crop(Pinhole(160, 96, _WHOLE_FOCAL, _WHOLE_FOCAL, 79.5, 47.5), np.eye(4))
+def whole_view(width: int, height: int) -> Crop:
+    """All that a D435 sees."""
+    focal = D435_COLOR.fx * width / D435_COLOR.width
+    return Crop(Pinhole(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2), np.eye(4))
+
+
+WHOLE = whole_view(160, 96)  # The initialisation network's, in as many pixels as 128 x 128.

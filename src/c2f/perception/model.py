@@ -15,7 +15,7 @@ from c2f.errors import C2FError
 from c2f.files import MODELS_DIR, load_yaml
 from c2f.geometry.pose import Array, apply, invert, lifted, step_between
 from c2f.parts.task import Task
-from c2f.perception.card import CARD_FILE, MODEL_FOLDER, Card, Network
+from c2f.perception.card import CARD_FILE, MODEL_FOLDER, Card, EndToEndCard, Network
 from c2f.perception.crop import WHOLE
 from c2f.perception.frame import Frame
 from c2f.settings import Settings
@@ -38,6 +38,20 @@ def heading(base_from_camera: Array) -> float:
     return math.atan2(base_from_camera[1, 0], base_from_camera[0, 0])
 
 
+def mount_misfit(task: Task, card: Card | EndToEndCard, settings: Settings) -> str:
+    """How this cell's view of the held part differs from that in training; empty if it is near enough."""
+    trained = invert(card.hand_from_moving.matrix) @ card.hand_from_camera.matrix
+    step = step_between(trained, invert(task.hand_from_moving) @ settings.hand_from_camera.matrix)
+    shift, turn = np.linalg.norm(step[:3]), np.linalg.norm(step[3:])
+    if shift <= MOUNT_SHIFT and turn <= MOUNT_TURN:
+        return ""
+    return (
+        f"Seen from the held part, the camera is {shift * 1000:.0f} mm and {math.degrees(turn):.0f}° from "
+        f"where the model of '{task.name}' was trained (limits {MOUNT_SHIFT * 1000:.0f} mm and "
+        f"{math.degrees(MOUNT_TURN):.0f}°)."
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """The fine policy and the initialisation network of one task."""
@@ -53,18 +67,9 @@ class Model:
             raise C2FError(misfit)
 
     def misfit(self, settings: Settings) -> str:
-        """How this cell's view of the held part differs from that in training; empty if it is near enough."""
-        trained = invert(self.card.hand_from_moving.matrix) @ self.card.hand_from_camera.matrix
-        step = step_between(trained, invert(self.task.hand_from_moving) @ settings.hand_from_camera.matrix)
-        shift, turn = np.linalg.norm(step[:3]), np.linalg.norm(step[3:])
-        if shift > MOUNT_SHIFT or turn > MOUNT_TURN:
-            return (
-                f"Seen from the held part, the camera is {shift * 1000:.0f} mm and {math.degrees(turn):.0f}° from "
-                f"where the model of '{self.task.name}' was trained (limits {MOUNT_SHIFT * 1000:.0f} mm and "
-                f"{math.degrees(MOUNT_TURN):.0f}°). Train for this mount and grasp with "
-                f"'{_retrain(self.task)} --settings YOUR_SETTINGS'."
-            )
-        return ""
+        """See `mount_misfit`."""
+        misfit = mount_misfit(self.task, self.card, settings)
+        return misfit and f"{misfit} Train for this mount and grasp with '{_retrain(self.task)} --settings YOUR_SETTINGS'."
 
     def step(self, image: Array) -> Step:
         """Run the fine network on a crop."""
@@ -90,13 +95,15 @@ def _retrain(task: Task) -> str:
 
 
 @lru_cache(maxsize=8)
-def _session(content: bytes) -> onnxruntime.InferenceSession:
+def session(content: bytes) -> onnxruntime.InferenceSession:
+    """An ONNX network, ready to run on one core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
-def _open(folder: Path, role: str, network: Network, outputs: int) -> onnxruntime.InferenceSession:
+def open_network(folder: Path, role: str, network: Network, outputs: int) -> onnxruntime.InferenceSession:
+    """One of a card's networks, checked."""
     path = folder / network.file(role)
     try:
         with path.open("rb") as file:
@@ -106,19 +113,19 @@ def _open(folder: Path, role: str, network: Network, outputs: int) -> onnxruntim
     if hashlib.sha256(content).hexdigest() != network.sha256:
         raise C2FError(f"{path} is damaged: its checksum is not the one in {CARD_FILE}.")
     try:
-        session = _session(content)
+        opened = session(content)
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise C2FError(f"{path} is no network that ONNX Runtime can load ({error}).") from None
-    if [i.name for i in session.get_inputs()] != ["image"] or len(session.get_outputs()) != outputs:
+    if [i.name for i in opened.get_inputs()] != ["image"] or len(opened.get_outputs()) != outputs:
         raise C2FError(f"{path} is not a {role} network of c2f.")
-    return session
+    return opened
 
 
 def read_model(task: Task, folder: Path) -> Model:
     """The model in a folder."""
     try:
         card = load_yaml(Card, folder / CARD_FILE)
-        return Model(task, card, _open(folder, "policy", card.policy, 4), _open(folder, "guess", card.guess, 4))
+        return Model(task, card, open_network(folder, "policy", card.policy, 4), open_network(folder, "guess", card.guess, 4))
     except C2FError as error:
         raise C2FError(
             f"The model of '{task.name}' is missing or damaged. {error} Restore it, or run '{_retrain(task)}'."

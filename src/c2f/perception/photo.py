@@ -97,7 +97,8 @@ class CameraFile(BaseModel):
         return camera
 
 
-def _open(path: Path) -> Image.Image:
+def open_image(path: Path) -> Image.Image:
+    """An image file, decoded."""
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS or min(image.size) < 64:
@@ -110,7 +111,7 @@ def _open(path: Path) -> Image.Image:
 
 
 def _read_depth(path: Path, size: tuple[int, int], scale: float | None) -> Array:
-    image = _open(path)
+    image = open_image(path)
     if image.mode[0] not in "IF":
         raise C2FError(f"{path} has 8 bits a channel, so it is no depth image. Give a 16-bit PNG or a float TIFF.")
     if image.size != size:
@@ -129,7 +130,7 @@ def _read_depth(path: Path, size: tuple[int, int], scale: float | None) -> Array
 def read_photo(color: Path, depth: Path | None, camera_file: Path, depth_scale: float | None) -> tuple[Array, Depth]:
     """RGB, and depth in metres (all 0 if there is none), undistorted and at most `WORKING_SIDE` pixels a side."""
     file = validate(CameraFile, read_yaml(camera_file), camera_file)
-    image = _open(color)
+    image = open_image(color)
     if image.mode[0] in "IF":
         raise C2FError(f"{color} looks like a depth image. Are --color and --depth swapped?")
     camera, rgb = file.pinhole(*image.size, camera_file), np.array(image.convert("RGB"))

@@ -14,13 +14,13 @@ from c2f.parts.task import Task
 from c2f.settings import RENDERERS
 from c2f.sim.flaws import as_printed
 from c2f.sim.look import Look
-from c2f.sim.noise import LEFT_IMAGER, RIGHT_IMAGER, noisy_color, noisy_depth
+from c2f.sim.noise import IMAGERS, noisy_color, noisy_depth
 from c2f.sim.raster import Raster
 from c2f.sim.scene import Scene
 from c2f.sim.view import Renderer, View
 
 _MARGIN = 4  # Pixels drawn around a window, for the blur.
-_SHADOW_MARGIN = 96  # Pixels drawn to the right of a depth window, for what shadows it.
+SHADOW_MARGIN = 96  # Pixels drawn to the right of a depth window, for what shadows it.
 
 
 @lru_cache(maxsize=1)
@@ -89,16 +89,15 @@ class SimFrame:
         return self._pixels("depth", window)
 
     def infrared(self) -> Array:
-        """(2, h, w) uint8: the left and right imagers, with the emitter off."""
-        images = []
-        for stream, offset in enumerate((LEFT_IMAGER, RIGHT_IMAGER), 2):
-            view = replace(self.view, base_from_camera=self.view.base_from_camera @ pose((offset, 0, 0)))
-            clean = self.source.renderer.color(D435_INFRARED, view)
-            noisy = noisy_color(clean, D435_INFRARED.whole, self.source.scene.optics, self._rng(stream))
-            images.append(cv2.cvtColor(noisy, cv2.COLOR_RGB2GRAY))
-        return np.array(images)
+        """(2, h, w) uint8: the left and right imagers' whole images."""
+        return np.array([self.imager(index).color(D435_INFRARED.whole)[..., 0] for index in (0, 1)])
 
-    def _rng(self, stream: int) -> np.random.Generator:
+    def imager(self, index: int) -> "Infrared":
+        """The frame of the left or the right infrared imager."""
+        return Infrared(self, index)
+
+    def rng(self, stream: int) -> np.random.Generator:
+        """The source of one stream's noise."""
         return np.random.default_rng([self.source.scene.seed, round(self.view.time * 1000) % 2**32, stream])
 
     def _pixels(self, stream: str, window: Window) -> Array:
@@ -127,10 +126,10 @@ class SimFrame:
             weights = np.maximum(0, 1 - abs(samples - times) / (times[1] - times[0])).mean(axis=1, dtype="float32")
             images = np.array([renderer.color(camera, self.view.after(time)) for time in times])
             clean = np.einsum("yt,tyxc->yxc", weights, images)
-        return noisy_color(clean, window, optics, self._rng(0))
+        return noisy_color(clean, window, optics, self.rng(0))
 
     def _draw_depth(self, window: Window) -> Array:
-        optics, window = self.source.scene.optics, _grown(window, _SHADOW_MARGIN)
+        optics, window = self.source.scene.optics, _grown(window, SHADOW_MARGIN)
         camera = optics.camera.cropped(window)
         z = self.source.raster.depth(camera, self.view)
         on_parts = None
@@ -138,4 +137,29 @@ class SimFrame:
             points = camera.lift(np.indices(z.shape)[::-1].transpose(1, 2, 0), z)
             on_parts = points @ self.view.base_from_camera[2, :3] + self.view.base_from_camera[2, 3]
             on_parts = on_parts > self.view.table_height + 0.001
-        return noisy_depth(z, window, optics, self._rng(1), on_parts)
+        return noisy_depth(z, window, optics, self.rng(1), on_parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Infrared:
+    """A `Frame` of one imager, with the emitter off. Its three channels are equal."""
+
+    frame: SimFrame
+    index: int
+    camera: Pinhole = D435_INFRARED
+
+    @property
+    def stamp(self) -> float:
+        """See `Frame`."""
+        return self.frame.stamp
+
+    def color(self, window: Window) -> Array:
+        """See `Frame`."""
+        view, source = self.frame.view, self.frame.source
+        view = replace(view, base_from_camera=view.base_from_camera @ pose((IMAGERS[self.index], 0, 0)))
+        clean = source.renderer.color(self.camera.cropped(window), view)
+        noisy = noisy_color(clean, window, source.scene.optics, self.frame.rng(2 + self.index))
+        return cv2.cvtColor(cv2.cvtColor(noisy, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+    def depth(self, window: Window) -> None:
+        """See `Frame`."""

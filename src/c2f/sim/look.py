@@ -66,12 +66,13 @@ class Look:
     clutter: tuple[Clutter, ...] = ()
 
 
-def _direction(rng: np.random.Generator, least_elevation_deg: float) -> Array:
+def draw_direction(rng: np.random.Generator, least_elevation_deg: float) -> Array:
+    """Along which a light from above travels."""
     azimuth, elevation = rng.uniform(0, 2 * np.pi), np.radians(rng.uniform(least_elevation_deg, 80))
     return -np.array([np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)])
 
 
-def _table(rng: np.random.Generator) -> Array:
+def draw_table(rng: np.random.Generator) -> Array:
     """Two colours, mixed by blotches or by grain."""
     size, stretch = (TEXTURE_PIXELS, TEXTURE_PIXELS), rng.choice([1, 1, 4, 8])
     mix = np.zeros(size, "float32")
@@ -79,7 +80,8 @@ def _table(rng: np.random.Generator) -> Array:
         layer = rng.standard_normal((cells, cells // stretch), "float32")
         mix += rng.uniform() * cv2.resize(layer, size, interpolation=cv2.INTER_CUBIC)
     mean, swing = rng.uniform(0.15, 0.85, 3), rng.uniform(0.01, 0.12) * rng.uniform(0.6, 1.4, 3)
-    return (255 * np.clip(mean + (mix / mix.std())[..., None] * swing, 0, 1)).astype("uint8")
+    gains, levels = 255 * swing / mix.std(), 255 * mean - 0.5
+    return cv2.merge([cv2.addWeighted(mix, a, mix, 0, b, dtype=cv2.CV_8U) for a, b in zip(gains, levels, strict=True)])
 
 
 def _clutter(rng: np.random.Generator, centre: Array, keep_out: float, target_color: Array) -> tuple[Clutter, ...]:
@@ -104,15 +106,15 @@ def draw_look(rng: np.random.Generator, condition: str, centre: Array, keep_out:
         (0.2 if condition == "dark" else 1.0) * rng.uniform(low, high) * rng.uniform(0.85, 1.15, 3)
         for low, high in ((0.2, 0.4), (0.35, 0.65), (0.1, 0.35))
     )
-    lights = Light(_direction(rng, 35), main), Light(_direction(rng, 15), second)
+    lights = Light(draw_direction(rng, 35), main), Light(draw_direction(rng, 15), second)
     moving, fixed = rng.uniform(0.1, 0.9, (2, 3))
     fingers, gripper = rng.uniform(0.05, 0.6, (2, 1)) * rng.uniform(0.8, 1.2, (2, 3))
-    table, tile, gloss = _table(rng), rng.uniform(0.3, 0.8), rng.uniform(0, 0.3)
+    table, tile, gloss = draw_table(rng), rng.uniform(0.3, 0.8), rng.uniform(0, 0.3)
     torch = None
     if condition == "torch":
         heading = rng.uniform(0, 2 * np.pi)
         torch = Torch(
-            offset=-0.5 * _direction(rng, 30),
+            offset=-0.5 * draw_direction(rng, 30),
             sweep=0.15 * np.array([np.cos(heading), np.sin(heading), 0]),
             hertz=rng.uniform(1, 2),
             phase=rng.uniform(0, 2 * np.pi),

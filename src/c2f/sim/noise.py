@@ -12,6 +12,7 @@ from c2f.sim.scene import Optics
 MIN_DEPTH = 0.195
 # Along the colour frame's x.
 LEFT_IMAGER, EMITTER, RIGHT_IMAGER = 0.015, 0.044, 0.065
+IMAGERS = LEFT_IMAGER, RIGHT_IMAGER
 _FIELD = 1024, 1536
 
 

@@ -1,5 +1,6 @@
 """The ``path`` renderer: the scene as one mesh, lit by `path_light`. No shipped model trains on it."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,15 +9,21 @@ import trimesh
 from c2f.geometry.camera import Pinhole
 from c2f.geometry.pose import Array, apply, lifted, pose
 from c2f.parts.task import Task
-from c2f.sim.look import Clutter, Look
+from c2f.sim.look import Clutter, Look, draw_look
 from c2f.sim.path_light import Lamp, Tracer
 from c2f.sim.raster import Raster
+from c2f.sim.sketch import SHEET, creased
+from c2f.sim.tabletop import KNOWN_TABLE, draw_lights
 from c2f.sim.view import View
 
 SAMPLES = 16  # A pixel. Half as many take half the time, but leave more noise than the sensor adds.
 _DISTANT = 1000.0  # Metres to the room's lamps.
 _MAIN_RADIUS, _SECOND_RADIUS, _TORCH_RADIUS = 60.0, 200.0, 0.01  # These make the shadows soft.
 _AWAY = pose((0, 0, -5))  # Under the table.
+
+
+def _table(half_side: float) -> trimesh.Trimesh:
+    return SHEET.copy().apply_scale(half_side)
 
 
 def _clutter_mesh(thing: Clutter) -> trimesh.Trimesh:
@@ -34,12 +41,9 @@ class PathTracer:
 
     def __init__(self, task: Task, look: Look, samples: int = SAMPLES) -> None:
         self._task, self._look = task, look
-        table = trimesh.Trimesh(
-            1.2 * np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]), [(0, 1, 2), (0, 2, 3)]
-        )
         boxes = [trimesh.creation.box(bounds=box) for box in task.gripper_boxes]
-        meshes = [table, task.moving, task.fixed, *boxes, *map(_clutter_mesh, look.clutter)]
-        self._meshes = [trimesh.graph.smooth_shade(mesh, np.radians(25)) for mesh in meshes]
+        meshes = [_table(1.2), task.moving, task.fixed, *boxes, *map(_clutter_mesh, look.clutter)]
+        self._meshes = [creased(mesh) for mesh in meshes]
         colors = [look.table.mean(axis=(0, 1)) / 255, look.moving, look.fixed, look.fingers, look.fingers, look.gripper]
         colors += [thing.color for thing in look.clutter]
         self._tracer = Tracer(self._meshes, np.array(colors), look, samples)
@@ -82,3 +86,18 @@ class PathTracer:
                 Lamp(centre + torch.offset, torch.aim(view.time), _TORCH_RADIUS, torch.color, reach, torch.cone_deg)
             )
         return lamps
+
+
+def trace_tabletop(
+    rng: np.random.Generator, mesh: trimesh.Trimesh, color: Array, lens: Pinhole, base_from_camera: Array
+) -> Array:
+    """An image of a mesh on the bare table of `c2f.sim.tabletop`, under newly drawn lights."""
+    ambient, lights = draw_lights(rng, 0)
+    colors = np.array([KNOWN_TABLE, color, color]) * rng.uniform(0.9, 1.1, (3, 3))
+    table = np.tile(255 * colors[0], (2, 2, 1)).astype("uint8")
+    look = replace(draw_look(rng, "nominal", np.zeros(2), 0), ambient=ambient, table=table)
+    meshes = [_table(10).apply_translation((0, 0, mesh.bounds[0, 2])), mesh, mesh.copy().apply_transform(_AWAY)]
+    tracer = Tracer(meshes, colors, look, SAMPLES)
+    tracer.move(*(np.concatenate([getattr(m, key) for m in meshes]) for key in ("vertices", "vertex_normals")))
+    lamps = [Lamp(-_DISTANT * way, way, _MAIN_RADIUS, glow, _DISTANT, 60.0) for way, glow in lights]
+    return tracer.render(lens, base_from_camera, lamps, int(rng.integers(2**31)))

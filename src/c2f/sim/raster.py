@@ -1,23 +1,19 @@
 """The ``raster`` renderer: MuJoCo's OpenGL."""
 
-import atexit
-import os
-from functools import cache
-from importlib import import_module
-
 import mujoco
 import numpy as np
 import trimesh
 
-from c2f.errors import C2FError
 from c2f.geometry.camera import D435_COLOR, Pinhole
 from c2f.geometry.pose import Array, lifted, pose
 from c2f.parts.task import Task
+from c2f.sim import gl
 from c2f.sim.look import TEXTURE_PIXELS, Look
 from c2f.sim.view import LAYER_HEIGHT, View
 
 NEAR, FAR = 0.03, 2.0
 SHADOW_REACH = 0.16  # The main light's shadow map covers this far around the parts.
+SHADOW_PIXELS = 1024
 MAX_CLUTTER = 10
 _BUFFER = D435_COLOR.width + 128, D435_COLOR.width  # The largest image.
 _SHAPES = {
@@ -31,7 +27,7 @@ _XML = f"""
   <statistic extent="1"/>
   <visual>
     <global offwidth="{_BUFFER[0]}" offheight="{_BUFFER[1]}"/>
-    <quality shadowsize="1024" offsamples="4" numslices="24" numstacks="8" numquads="1"/>
+    <quality shadowsize="{SHADOW_PIXELS}" offsamples="4" numslices="24" numstacks="8" numquads="1"/>
     <map znear="{NEAR}" zfar="{FAR}" shadowclip="{SHADOW_REACH}" shadowscale="1"/>
     <headlight ambient="0 0 0" diffuse="0 0 0" specular="0 0 0" active="0"/>
   </visual>
@@ -54,22 +50,6 @@ _XML = f"""
 </mujoco>
 """
 _TABLE, _MOVING, _FIXED, _GRIPPER, _CLUTTER = 0, 1, 2, 3, 6  # Indices of the geoms above.
-
-
-@cache
-def _gl() -> "mujoco.GLContext":
-    """One OpenGL context serves a whole process."""
-    # Named here, since ``mujoco.GLContext`` is chosen on import, and a caller may have imported MuJoCo first.
-    backend = os.environ["MUJOCO_GL"]
-    try:
-        context = import_module(f"mujoco.{backend}").GLContext(16, 16)
-        context.make_current()
-    except Exception as error:  # PyOpenGL has no one error for a missing library.
-        raise C2FError(
-            f"OpenGL does not start with MUJOCO_GL={backend} ({error}). Unset it, and run: sudo apt install libosmesa6"
-        ) from None
-    atexit.register(context.free)
-    return context
 
 
 def _add_mesh(spec: mujoco.MjSpec, name: str, mesh: trimesh.Trimesh) -> None:
@@ -103,7 +83,7 @@ class Raster:
             part_from_mesh[:3, :3] = self._data.geom_xmat[i].reshape(3, 3)
         self._boxes = task.gripper_boxes
         self._model.geom_size[_GRIPPER:_CLUTTER] = np.diff(self._boxes, axis=1)[:, 0] / 2
-        _gl().make_current()
+        gl.context().make_current()
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
@@ -129,7 +109,7 @@ class Raster:
         model.light_cutoff[2] = look.torch.cone_deg if look.torch else 45
         lines = 255 * (1 - look.layer_lines * np.sin(np.arange(8) * np.pi / 8) ** 2)
         model.tex_data[:] = np.concatenate([look.table.ravel(), np.repeat(lines, 8 * 3)])
-        _gl().make_current()
+        gl.context().make_current()
         for texture in range(model.ntex):
             mujoco.mjr_uploadTexture(model, self._context, texture)
 
@@ -184,6 +164,6 @@ class Raster:
         scene.flags[flags.mjRND_SHADOW] = shadows
         scene.flags[flags.mjRND_SEGMENT] = not shadows  # The quickest way to draw, where colour does not count.
         viewport = mujoco.MjrRect(0, 0, camera.width, camera.height)
-        _gl().make_current()
+        gl.context().make_current()
         mujoco.mjr_render(viewport, scene, self._context)
         return viewport

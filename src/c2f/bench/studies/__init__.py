@@ -1,0 +1,1 @@
+"""The experiments of both papers, and transfer to real photos."""
