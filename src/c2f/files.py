@@ -1,5 +1,6 @@
 """Where shipped data lives, and how users' files are read and written."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,3 +88,19 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise C2FError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def held(folder: Path, busy: str) -> Iterator[None]:
+    """Make a folder, and keep other processes out of it. ``busy`` is the error that they get."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("a")
+    except OSError as error:
+        raise C2FError(f"Cannot write {folder}: {error.strerror}.") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise C2FError(busy) from None
+        yield

@@ -15,7 +15,7 @@ from c2f.bench.trial import Trial, run_trial
 from c2f.control.stages import prepare
 from c2f.errors import C2FError
 from c2f.files import replacing
-from c2f.parts.task import BUILTIN_DIR, find_task, task_digest
+from c2f.parts.task import find_task, portable_name, task_digest
 from c2f.perception.card import END_TO_END_FOLDER, MODEL_FOLDER
 from c2f.settings import Settings
 from c2f.workers import Workers, code_digest, cores
@@ -45,9 +45,8 @@ class Case:
         return digest.hexdigest()[:16]
 
     def portable(self) -> "Case":
-        """The case, with a task that means the same in any working folder and any installation."""
-        folder = find_task(self.task, self.settings.task_dirs).resolve()
-        return replace(self, task=folder.name if folder.parent == BUILTIN_DIR.resolve() else str(folder))
+        """The case, with its task's `portable_name`."""
+        return replace(self, task=portable_name(find_task(self.task, self.settings.task_dirs)))
 
 
 @dataclass

@@ -43,7 +43,8 @@ class RegressorLesson(Lesson):
         self.register_buffer("scale", samples["position"].std(0))
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        x = image.permute(0, 3, 1, 2).float() / 64 - 2
+        x = image.permute(0, 3, 1, 2).float()
+        x = x / (x.mean((1, 2, 3), keepdim=True) + 2) - 1
         return self.mean + self.scale * self.place(x).float(), F.normalize(self.turn(x).float(), dim=1)
 
     def loss(self, batch: Batch, step: int) -> Tensor:

@@ -1,6 +1,5 @@
 """From a task to a model: draw samples, train both networks, export."""
 
-import fcntl
 import hashlib
 import math
 import shutil
@@ -16,6 +15,7 @@ import numpy as np
 import torch
 
 from c2f.errors import C2FError
+from c2f.files import held
 from c2f.geometry.pose import Array
 from c2f.learning import expert
 from c2f.learning.budget import Budget, Clock
@@ -24,7 +24,7 @@ from c2f.learning.export import to_onnx
 from c2f.learning.lessons import GuessLesson, Lesson, PolicyLesson, on_device
 from c2f.learning.model_folder import describe, planned_grasp, write_model
 from c2f.learning.samples import StudioSource
-from c2f.learning.trainer import Trainer
+from c2f.learning.trainer import Trainer, check_device
 from c2f.parts.task import Task
 from c2f.perception.card import Card, Network, Spent
 from c2f.settings import Settings
@@ -74,8 +74,7 @@ class Recipe:
                 raise C2FError(
                     f"'{task.name}' differs from '{first.name}' in more than clearance, so needs its own model."
                 )
-        if self.device == "cuda" and not torch.cuda.is_available():
-            raise C2FError("torch finds no CUDA device. Install a CUDA build of torch, or leave out '--device cuda'.")
+        check_device(self.device)
 
 
 @contextmanager
@@ -84,16 +83,7 @@ def _workplace(out: Path, digest: str) -> Iterator[Path]:
     if out.exists() and not out.is_dir():
         raise C2FError(f"{out} is a file; a model needs a folder.")
     root = out.with_name(f".{out.name}.training")
-    try:
-        (root / digest).mkdir(parents=True, exist_ok=True)
-        lock = (root / "lock").open("w")
-    except OSError as error:
-        raise C2FError(f"Cannot write {root}: {error.strerror}.") from None
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise C2FError(f"Another 'c2f train' is writing {out}. Wait for it, or stop it.") from None
+    with held(root, f"Another 'c2f train' is writing {out}. Wait for it, or stop it."):
         yield root / digest
         shutil.rmtree(root)
 

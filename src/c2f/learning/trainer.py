@@ -18,6 +18,12 @@ WARM_UP = 50  # Steps.
 SAVE_SECONDS = 20.0
 
 
+def check_device(device: str) -> None:
+    """Raise unless torch can train there."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise C2FError("torch finds no CUDA device. Install a CUDA build of torch, or leave out '--device cuda'.")
+
+
 def _optimisers(lesson: Lesson) -> list[torch.optim.Optimizer]:
     matrices = [p for name, p in lesson.named_parameters() if name.endswith(".matrix")]
     others = [p for name, p in lesson.named_parameters() if not name.endswith(".matrix")]

@@ -158,6 +158,12 @@ def find_task(task: str | Path, task_dirs: Iterable[Path] = ()) -> Path:
     return named or folder
 
 
+def portable_name(folder: Path) -> str:
+    """What finds this task from any working folder, and a built-in one in any installation."""
+    folder = folder.resolve()
+    return folder.name if folder.parent == BUILTIN_DIR.resolve() else str(folder)
+
+
 def task_files(folder: Path) -> list[Path]:
     """The files that define a task."""
     return [folder / name for name in ("fixed.stl", "moving.stl", TASK_FILE)]

@@ -10,7 +10,7 @@ import trimesh
 from c2f.geometry.camera import Pinhole
 from c2f.geometry.pose import Array, invert, lifted, pose
 from c2f.sim.look import draw_direction
-from c2f.sim.painter import Body, Lamp, Painter, Painting
+from c2f.sim.painter import FAR, Body, Lamp, Painter, Painting
 from c2f.sim.patterns import any_color, draw_pattern
 from c2f.sim.sketch import SHEET, creased, stretched, unit_shapes
 
@@ -94,7 +94,10 @@ class Tabletop:
         bodies.append(self._table(rng, base_from_camera))
         large = lens.resized(quality.oversampling * lens.width, quality.oversampling * lens.height)
         shadows = quality.shadows * lens.width
-        return self._painter.paint(large, base_from_camera, bodies, ambient, lamps, shadows, quality.multisample)
+        painting = self._painter.paint(large, base_from_camera, bodies, ambient, lamps, shadows, quality.multisample)
+        if style.table == "known":  # Only whole images reach the horizon. The sky is the ambient light.
+            painting.color[painting.depth > FAR - 1] = np.minimum(255 * ambient, 255)
+        return painting
 
     def _table(self, rng: np.random.Generator, base_from_camera: Array) -> Body:
         kind, size = self._style.table, 100 * self._radius

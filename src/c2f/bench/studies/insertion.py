@@ -12,7 +12,7 @@ from c2f.learning import expert
 from c2f.learning.course import Course, digest
 from c2f.learning.model_folder import write_end_to_end
 from c2f.learning.views import Sense, ViewSource
-from c2f.parts.task import Task, load_task, task_digest
+from c2f.parts.task import Task, load_task, portable_name, task_digest
 from c2f.perception.card import END_TO_END_FOLDER
 from c2f.settings import Method, Settings
 
@@ -64,7 +64,7 @@ def _test(choices: Choices, task: Task, method: Method = "icp", speed: float = 1
     settings = choices.settings.model_copy(update={"method": method, "retries": retries, "speed": speed})
     model = prepare(str(task.folder), "icp", settings)[1]
     content = digest(task_digest(task), model and model.card)
-    return TrialTest(str(task.folder), content, settings, NETWORKS[choices.scale][-1], **options)
+    return TrialTest(portable_name(task.folder), content, settings, NETWORKS[choices.scale][-1], **options)
 
 
 def _has_model(choices: Choices, task: Task) -> bool:

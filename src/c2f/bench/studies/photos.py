@@ -30,7 +30,7 @@ KINDS = {
 DATASET_SIZES = {"smoke": [8], "reduced": [2**9, 2**13], "full": [2**n for n in range(7, 16)]}
 BEST = Style(level=5, table="textures", distractors=True, wide=True)
 # The image's side, the network's width, samples, steps and batch.
-RECIPES = {"smoke": (32, 4, 8, 2, 4), "reduced": (64, 24, 40_000, 5000, 48), "full": (128, 48, 500_000, 100_000, 64)}
+RECIPES = {"smoke": (32, 4, 8, 2, 4), "reduced": (64, 24, 30_000, 4500, 48), "full": (128, 48, 500_000, 100_000, 64)}
 MAX_PHOTOS, PHOTO_PIXELS = 500, 384
 METRICS = {"recall": "ADD recall, %", **POSE_METRICS}
 _FRAMES = {"first": "the first half of the frames", "last": "the last half of the frames", "all": "all frames"}
@@ -71,6 +71,7 @@ def _backgrounds(folder: Path, data: Path) -> tuple[Array, ...]:
 def randomisation(choices: Choices) -> Study:
     """The five kinds of randomisation against dataset size, on real photos."""
     data, (size, width, _, steps, batch), rows = _data(choices), REGRESSORS[choices.scale], []
+    epochs = 90 if choices.scale == "full" else 40  # At the most.
     photos = _backgrounds(choices.backgrounds, data) if choices.backgrounds else ()
     for number in choices.objects or object_numbers(data)[: None if choices.scale == "full" else 1]:
         item = read_item(data, number)
@@ -80,7 +81,7 @@ def randomisation(choices: Choices) -> Study:
             name = digest(item.name, [hashlib.sha256(photo.data).digest() for photo in own])
             source = PoseSource(name, item.mesh, item.colors, style, size, True, own)
             for count in DATASET_SIZES[choices.scale] if own or kind != "photos" else ():
-                course = Course("regressor", ((source, count),), steps, batch, {"width": width})
+                course = Course("regressor", ((source, count),), min(steps, epochs * count // batch), batch, {"width": width})
                 rows.append(Row(f"Object {number}, by training images", kind, str(count), course, test))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",

@@ -18,7 +18,7 @@ from c2f.sim.sketch import creased
 from c2f.sim.tabletop import Style
 
 # The image's side, VGG's first width, samples, steps and batch.
-REGRESSORS = {"smoke": (32, 2, 8, 2, 4), "reduced": (64, 8, 8192, 1500, 32), "full": (224, 64, 30_000, 85_000, 32)}
+REGRESSORS = {"smoke": (32, 2, 8, 2, 4), "reduced": (64, 8, 8192, 1200, 32), "full": (224, 64, 30_000, 85_000, 32)}
 LEVELS = {"smoke": [1, 8], "reduced": [1, 2, 4, 8], "full": [1, 2, 3, 4, 5, 6, 7, 8]}
 SHARES = {"smoke": [0.25], "reduced": [0, 0.25, 1], "full": [0, 0.1, 0.25, 0.5, 0.75, 1]}
 COST = 27.2 / 8.4  # Of an image at level 8 over one at level 1, as the paper measured it.

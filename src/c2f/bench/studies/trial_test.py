@@ -18,7 +18,7 @@ from c2f.control.stages import LocalJob, LocalStages
 from c2f.geometry.pose import Array, invert, levelled, lifted, pose
 from c2f.learning.model_folder import write_end_to_end
 from c2f.learning.views import Sense, looker
-from c2f.parts.task import load_task
+from c2f.parts.task import find_task, load_task
 from c2f.perception.belief import Belief, Sighting
 from c2f.perception.card import END_TO_END_FOLDER
 from c2f.perception.end_to_end import CloneEstimator
@@ -90,7 +90,7 @@ class TrialTest:
         if network and self.runs == "method":
             with tempfile.TemporaryDirectory() as scratch:
                 folder = Path(scratch, "task")
-                shutil.copytree(self.task, folder, ignore=shutil.ignore_patterns(".*", END_TO_END_FOLDER))
+                shutil.copytree(find_task(self.task), folder, ignore=shutil.ignore_patterns(".*", END_TO_END_FOLDER))
                 write_end_to_end(folder / END_TO_END_FOLDER, network.parent, load_task(folder), self.settings, "")
                 trials = self._run(str(folder), None)
         else:
