@@ -45,7 +45,7 @@ setup-test: setup
 
 .venv/.installed-test: .venv/.installed
 	echo "Installing what the tests need into .venv"
-	.venv/bin/pip install --quiet --requirement ci/requirements.txt $(TORCH) --editable '.[dev,train,path]'
+	.venv/bin/pip install --quiet --requirement ci/requirements.txt $(TORCH) --editable '.[dev,train,path,ray]'
 	touch $@
 
 clean:

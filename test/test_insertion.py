@@ -13,6 +13,7 @@ from c2f.cli import main
 from c2f.control.goal import Goal
 from c2f.errors import C2FError
 from c2f.settings import Box, Settings
+from c2f.workers import Workers
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,7 @@ def test_a_killed_bench_goes_on_where_it_stopped(tmp_path):
     case = Case(SQUARE, Settings(), "absent")
     kept = case.run(0).record() | {"message": "from before the kill"}
     (tmp_path / f".b.json.{case.fingerprint()}.part").write_text(json.dumps(kept) + '\n{"seed": 1, "sea')
-    trials = run_batch(case, range(2), tmp_path / "b.json", jobs=1)
+    trials = run_batch(case, range(2), Workers(1), tmp_path / "b.json")
     assert trials[0].message == kept["message"] != trials[1].message
     assert [path.name for path in tmp_path.iterdir()] == ["b.json"]
     assert summarise(trials)["rate_interval"] == pytest.approx([0, 0.6576], abs=1e-4)

@@ -17,31 +17,38 @@ from c2f.errors import C2FError
 from c2f.geometry.pose import apply, invert, lifted, pose, wrap_yaw, yaw_of
 from c2f.learning import expert
 from c2f.learning.budget import Clock
-from c2f.learning.samples import Studio
+from c2f.learning.dataset import Dataset, Samples, draw
+from c2f.learning.samples import StudioSource
 from c2f.parts.task import BUILTIN_DIR, load_task
 from c2f.perception.crop import DEPTH_SIZE, FINE_SIZE
 from c2f.perception.model import load_model
 from c2f.settings import Settings
+from c2f.workers import Workers
 
 torch = pytest.importorskip("torch", reason="training needs the 'train' extra")
 
-from c2f.learning.lessons import PolicyLesson  # noqa: E402
+from c2f.learning.lessons import PolicyLesson, on_device  # noqa: E402
 from c2f.learning.trainer import Trainer  # noqa: E402
 
 TASKS = {name: load_task(name) for name in ("round_5mm", "screw_2.5mm", "square_0.5mm")}
 
 
 @pytest.fixture(scope="module")
-def samples():
-    studio, rng = Studio(TASKS["square_0.5mm"], Settings()), np.random.default_rng(0)
-    drawn = [studio.fine(rng) for _ in range(24)]
-    return {key: torch.from_numpy(np.stack([sample[key] for sample in drawn])) for key in drawn[0]}
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    draw([Dataset(StudioSource([TASKS["square_0.5mm"]], Settings(), "fine"), folder, 24, (0,))], Workers(1), "")
+    return Samples(folder)
 
 
-def trainer(samples, folder):
+@pytest.fixture
+def samples(stored):
+    return on_device(stored.take(), "cpu")
+
+
+def trainer(stored, folder):
     torch.manual_seed(0)
-    lesson = PolicyLesson(samples, np.eye(3))
-    return lesson, Trainer(lesson, samples, 0, 4, folder / "fine.pt", Clock(folder / "clock.json", time.monotonic()))
+    lesson = PolicyLesson(on_device(stored.take(), "cpu"), np.eye(3))
+    return lesson, Trainer(lesson, stored, 0, 4, folder / "fine.pt", Clock(folder / "clock.json", time.monotonic()))
 
 
 @given(st.sampled_from(list(TASKS)), st.integers(0, 9999))
@@ -85,39 +92,39 @@ def test_labels_agree_with_the_rendered_depth(samples):
     assert (depths - (moving[front].mean(0) - target) @ forward).abs().max() < 0.016
 
 
-def test_training_lowers_the_loss(samples, tmp_path):
-    lesson, teacher = trainer(samples, tmp_path)
+def test_training_lowers_the_loss(stored, samples, tmp_path):
+    lesson, teacher = trainer(stored, tmp_path)
     few = {key: values[:8] for key, values in samples.items()}
     before = lesson.loss(few, 0).item()
     teacher.run("", 40, np.inf)
     assert lesson.train().loss(few, 0).item() < 0.8 * before
 
 
-def test_a_resumed_run_ends_on_the_same_weights(samples, tmp_path, monkeypatch):
-    whole, teacher = trainer(samples, tmp_path / "whole")
+def test_a_resumed_run_ends_on_the_same_weights(stored, tmp_path, monkeypatch):
+    whole, teacher = trainer(stored, tmp_path / "whole")
     teacher.run("", 4, np.inf)
 
     monkeypatch.setattr("c2f.learning.trainer.SAVE_SECONDS", 0)
-    lesson, teacher = trainer(samples, tmp_path / "cut")
+    lesson, teacher = trainer(stored, tmp_path / "cut")
     lesson.network.register_forward_pre_hook(lambda *_: sys.exit() if teacher.step == 2 else None)
     with pytest.raises(SystemExit):
         teacher.run("", 4, np.inf)
-    resumed, teacher = trainer(samples, tmp_path / "cut")
+    resumed, teacher = trainer(stored, tmp_path / "cut")
     assert teacher.step == 2
     teacher.run("", 4, np.inf)
     assert all(torch.equal(value, resumed.state_dict()[key]) for key, value in whole.state_dict().items())
 
 
-def test_a_deadline_that_has_passed_ends_training(samples, tmp_path):
-    _, teacher = trainer(samples, tmp_path)
+def test_a_deadline_that_has_passed_ends_training(stored, tmp_path):
+    _, teacher = trainer(stored, tmp_path)
     teacher.run("", None, 0.0)
     assert teacher.step == 1
 
 
-def test_a_damaged_checkpoint_is_named(samples, tmp_path):
+def test_a_damaged_checkpoint_is_named(stored, tmp_path):
     (tmp_path / "fine.pt").write_bytes(b"PK\x03\x04 cut off")
     with pytest.raises(C2FError, match=r"fine\.pt is damaged"):
-        trainer(samples, tmp_path)
+        trainer(stored, tmp_path)
 
 
 def test_train_resumes_after_a_kill_and_its_model_comes_first(tmp_path):
@@ -125,7 +132,7 @@ def test_train_resumes_after_a_kill_and_its_model_comes_first(tmp_path):
     arguments = ["train", str(folder), "--samples", "12", "--steps", "2", "--batch", "2", "--seed", "7"]
     arguments += ["--report", str(tmp_path / "report.html")]
     with subprocess.Popen([sys.executable, "-m", "c2f", *arguments], stderr=subprocess.DEVNULL) as first:
-        while not list(folder.glob(".model.training/*/whole-*.npz")):
+        while not list(folder.glob(".model.training/*/whole/0*.npy")):
             assert first.poll() is None
             time.sleep(0.02)
         first.send_signal(signal.SIGKILL)

@@ -95,7 +95,7 @@ def _connect(address: str) -> Any:
                     raise ValueError("it is not HOST:PORT")
                 socket.create_connection((parts.hostname, parts.port), 5).close()
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, ray.exceptions.RayError) as error:
             raise C2FError(f"No Ray cluster answers at '{address}': {error}") from None
     return ray
 

@@ -1,4 +1,4 @@
-"""``python -m c2f.bench.drawing``: how fast training images come, beside a plain MuJoCo loop, and in how much memory."""
+"""``python -m c2f.bench.drawing``: the speed of training images, beside a plain MuJoCo loop, and their memory."""
 
 import multiprocessing
 import resource
@@ -24,7 +24,7 @@ from c2f.workers import Workers
 
 
 class _PlainStudio(Studio):
-    """The same scenes, looks, labels and camera effects. Only the rendering is MuJoCo's."""
+    """The same scenes, looks, labels and camera effects. But MuJoCo renders: two passes, as `mujoco.Renderer` does."""
 
     def __init__(self, task: Task, settings: Settings) -> None:
         super().__init__(task, settings)
@@ -33,7 +33,8 @@ class _PlainStudio(Studio):
     def shoot(self, lens: Pinhole, view: View, look: Look) -> tuple[Array, Array]:
         self._raster.restyle(look)
         large = lens.resized(OVERSAMPLING * lens.width, OVERSAMPLING * lens.height)
-        return self._raster.color(large, view), self._raster.depth(lens, view)
+        color, depth = self._raster.color(large, view), self._raster.depth(large, view)
+        return color, np.ascontiguousarray(depth[1::OVERSAMPLING, 1::OVERSAMPLING])
 
 
 def _peak_megabytes(task: str, count: int) -> float:

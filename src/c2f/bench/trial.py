@@ -68,7 +68,10 @@ class Rig:
     def __init__(self, cell: Cell, settings: Settings, stages: LocalStages | None = None) -> None:
         self.cell, self.stages = cell, stages or LocalStages(settings, charged=True)
         self.arm = load_arm(settings.arm)
-        self.bridge, self.supervisor = Bridge(cell, self.arm, settings), Supervisor(settings, self.stages, simulated=True)
+        self.bridge, self.supervisor = (
+            Bridge(cell, self.arm, settings),
+            Supervisor(settings, self.stages, simulated=True),
+        )
 
     def tick(self) -> SimFrame | None:
         """Advance by 10 ms. Returns the frame that arrived, if any."""
@@ -95,7 +98,7 @@ def run_trial(
     trace: bool = False,
     stages: Callable[[Cell], LocalStages] | None = None,
 ) -> Trial:
-    """Run the trial of a seed, to the end of verify. Raises C2FError if it cannot start. A study may give its own stages."""
+    """Run the trial of a seed, to the end of verify. Raises C2FError if it cannot start."""
     name = str(task.folder) if isinstance(task, Task) else task
     cell = Cell(prepare(name, settings.method, settings)[0], settings, seed, condition, renderer)
     rig = Rig(cell, settings, stages(cell) if stages else None)

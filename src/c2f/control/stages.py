@@ -26,7 +26,13 @@ from c2f.perception.model import Model, load_model
 from c2f.perception.tracking import Tracker
 from c2f.settings import Method, Settings
 
-_SEARCHES: dict[Method, Search] = {"servo": "touches", "policy": "touches", "spiral": "spiral", "icp": "none", "end_to_end": "none"}
+_SEARCHES: dict[Method, Search] = {
+    "servo": "touches",
+    "policy": "touches",
+    "spiral": "spiral",
+    "icp": "none",
+    "end_to_end": "none",
+}
 
 
 @lru_cache(maxsize=4)
@@ -74,7 +80,9 @@ def make_stage(name: StageName, goal: StageGoal, settings: Settings, charged: bo
         estimator, lock_time = end_to_end_estimator(task, settings), LOCK_TIME
     else:
         estimator, lock_time = IcpEstimator(task, _locator(task, settings, model), mount, goal.pose), LOCATE_TIME
-    return FineStage(task, estimator, _SEARCHES[goal.method], mount, goal.speed, lock_time, charged, goal.method == "end_to_end")
+    return FineStage(
+        task, estimator, _SEARCHES[goal.method], mount, goal.speed, lock_time, charged, goal.method == "end_to_end"
+    )
 
 
 class LocalJob:

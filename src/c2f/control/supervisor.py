@@ -48,7 +48,9 @@ class Supervisor:
             raise C2FError("Another goal is running. Wait for it, or cancel it.")
         self.result, self._now, self._started, self._peak_force = None, now, now, 0.0
         try:
-            mission = Mission(goal, self._settings, self._stages, self._way_out, self._arm_state, self._task, self._simulated)
+            mission = Mission(
+                goal, self._settings, self._stages, self._way_out, self._arm_state, self._task, self._simulated
+            )
         except C2FError as error:
             self.result = Result(Outcome.BAD_GOAL, str(error))
         else:

@@ -88,7 +88,9 @@ class Samples:
             except (OSError, EOFError, ValueError) as error:
                 raise C2FError(f"{path} is damaged ({error}). Delete it and run the same command again.") from None
             self._layout = shard.dtype
-            places.append(np.column_stack([np.full(len(shard), i), shard.offset + np.arange(len(shard)) * shard.itemsize]))
+            places.append(
+                np.column_stack([np.full(len(shard), i), shard.offset + np.arange(len(shard)) * shard.itemsize])
+            )
         self._places = np.concatenate(places)  # The shard of each, and where it starts in that.
 
     def __len__(self) -> int:
@@ -107,8 +109,7 @@ class Samples:
 
     def take(self, *keys: str) -> Sample:
         """These samples in memory, stacked; only these ``keys`` if any are given."""
-        fields = self._layout.fields or {}
-        stacked = {key: np.empty(len(self), fields[key][0]) for key in keys or fields}
+        stacked = {key: np.empty(len(self), self._layout[key]) for key in keys or self._layout.names or ()}
         for row, (shard, start) in enumerate(self._places):
             stored = np.fromfile(self._paths[shard], self._layout, 1, offset=start)[0]
             for key, array in stacked.items():

@@ -64,9 +64,13 @@ def _reshot(images: Tensor) -> Tensor:
     """Another white balance, saturation, exposure, haze and grain on each visit. Hues stay, as the mesh gives them."""
     count, device = len(images), images.device
     eye, (vivid, gain, haze, grain) = torch.eye(3, device=device), torch.rand(4, count, 1, 1, device=device)
-    mix = torch.lerp(eye + 0.05 * torch.randn(count, 3, 3, device=device), torch.full_like(eye, 1 / 3), 0.9 * vivid - 0.6)
+    mix = torch.lerp(
+        eye + 0.05 * torch.randn(count, 3, 3, device=device), torch.full_like(eye, 1 / 3), 0.9 * vivid - 0.6
+    )
     pixels = images.flatten(1, 2).float() @ (mix * (1.2 - 0.9 * gain)) + 40 * (haze - 0.4) ** 3 * 4
-    return torch.addcmul(pixels, torch.randn(pixels.shape[1:], device=device), 4 * grain).clamp(0, 255).view(images.shape)
+    return (
+        torch.addcmul(pixels, torch.randn(pixels.shape[1:], device=device), 4 * grain).clamp(0, 255).view(images.shape)
+    )
 
 
 class PointsLesson(Lesson):

@@ -56,7 +56,7 @@ class PoseSource:
         reach = 3 * np.abs(hull).max()
         camera, lens = draw_viewpoint(rng, max(rng.uniform(*DISTANCES), 2 * reach)), whole_lens(1000)
         box = box_of(lens.project(apply(invert(camera), hull)))
-        box += rng.normal(0, 0.025 if self.style.wide else 0.008, 4) * (box[2:] - box[:2]).max()
+        box = box + rng.normal(0, 0.025 if self.style.wide else 0.008, 4) * (box[2:] - box[:2]).max()
         crop = box_crop(lens, box, self.size)
         return crop.lens, camera @ crop.camera_from_crop
 

@@ -31,7 +31,9 @@ MOUNT_SIGMA, AIM_SIGMA = 0.004, 0.0045  # The camera's place and the crop's cent
 class Studio:
     """Draws the samples of one task. The crop and the landmarks are those of ``like``, if tasks share a model."""
 
-    def __init__(self, task: Task, settings: Settings, like: Task | None = None, shadow_pixels: int = SHADOW_PIXELS) -> None:
+    def __init__(
+        self, task: Task, settings: Settings, like: Task | None = None, shadow_pixels: int = SHADOW_PIXELS
+    ) -> None:
         self._task, self._settings = task, settings
         self._aim, self._landmarks = expert.aim(like or task), expert.landmarks(like or task)
         self._eye = expert.eye(task, settings)

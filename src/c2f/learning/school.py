@@ -17,7 +17,11 @@ from c2f.learning.lessons import Lesson, on_device
 from c2f.learning.pose_lessons import PointsLesson, RegressorLesson
 from c2f.learning.trainer import Trainer
 
-LESSONS: dict[str, Callable[..., Lesson]] = {"cloning": CloningLesson, "regressor": RegressorLesson, "points": PointsLesson}
+LESSONS: dict[str, Callable[..., Lesson]] = {
+    "cloning": CloningLesson,
+    "regressor": RegressorLesson,
+    "points": PointsLesson,
+}
 PRIMER = 256  # The samples that a lesson takes its shapes and scales from.
 
 

@@ -130,7 +130,9 @@ class _Run:
         torch.manual_seed(self.recipe.seed)
         if kind == "whole":
             return GuessLesson(task.symmetry.fixed)
-        return PolicyLesson(on_device(samples[:PRIMER].take("landmarks", "action"), "cpu"), expert.ray_axes(task, self.recipe.settings))
+        return PolicyLesson(
+            on_device(samples[:PRIMER].take("landmarks", "action"), "cpu"), expert.ray_axes(task, self.recipe.settings)
+        )
 
 
 def train(recipe: Recipe, out: Path, command: str, started: float | None = None, ray: str | None = None) -> Trained:

@@ -116,7 +116,8 @@ class _Views(Studio):
             noisy = noisy_depth(z, window, optics, rng, None)[:, :side] / np.float32(1000)
             small = cv2.resize(noisy, (lens.width, lens.height), interpolation=cv2.INTER_NEAREST_EXACT)
             return _depth_image(small, distance), z[:, :side]
-        images, exposure = [], int(rng.integers(2**32))  # Both imagers develop alike.
+        images: list[Array] = []
+        exposure = int(rng.integers(2**32))  # Both imagers develop alike.
         for offset in self._imagers[::-1] if self._sense == "infrared" else [np.eye(4)]:
             color, depth = self.shoot(lens, replace(view, base_from_camera=view.base_from_camera @ offset), look)
             image = develop(np.random.default_rng(exposure), color, depth, 0.7)

@@ -64,7 +64,7 @@ def end_to_end_estimator(task: Task, settings: Settings) -> CloneEstimator:
     except C2FError as error:
         raise C2FError(
             f"The method 'end_to_end' has no network for this task and cell. {error} Train one with 'c2f study "
-            f"baselines --task {shlex.quote(str(task.folder))}', and copy its folder '{END_TO_END_FOLDER}' into the task's."
+            f"baselines --task {shlex.quote(str(task.folder))}', and copy its '{END_TO_END_FOLDER}' into the task."
         ) from None
     height, width = network.get_inputs()[0].shape[1:3]
     return CloneEstimator(task, network, whole_view(width, height).color)

@@ -69,7 +69,9 @@ class Model:
     def misfit(self, settings: Settings) -> str:
         """See `mount_misfit`."""
         misfit = mount_misfit(self.task, self.card, settings)
-        return misfit and f"{misfit} Train for this mount and grasp with '{_retrain(self.task)} --settings YOUR_SETTINGS'."
+        return (
+            misfit and f"{misfit} Train for this mount and grasp with '{_retrain(self.task)} --settings YOUR_SETTINGS'."
+        )
 
     def step(self, image: Array) -> Step:
         """Run the fine network on a crop."""
@@ -125,7 +127,9 @@ def read_model(task: Task, folder: Path) -> Model:
     """The model in a folder."""
     try:
         card = load_yaml(Card, folder / CARD_FILE)
-        return Model(task, card, open_network(folder, "policy", card.policy, 4), open_network(folder, "guess", card.guess, 4))
+        return Model(
+            task, card, open_network(folder, "policy", card.policy, 4), open_network(folder, "guess", card.guess, 4)
+        )
     except C2FError as error:
         raise C2FError(
             f"The model of '{task.name}' is missing or damaged. {error} Restore it, or run '{_retrain(task)}'."

@@ -65,6 +65,12 @@ class Look:
     torch: Torch | None = None
     clutter: tuple[Clutter, ...] = ()
 
+    @property
+    def lines(self) -> Array:
+        """(8, 8, 3) uint8: the texture of one printed layer."""
+        shades = 255 * (1 - self.layer_lines * np.sin(np.arange(8) * np.pi / 8) ** 2)
+        return np.repeat(shades, 8 * 3).reshape(8, 8, 3).astype("uint8")
+
 
 def draw_direction(rng: np.random.Generator, least_elevation_deg: float) -> Array:
     """Along which a light from above travels."""
@@ -78,9 +84,9 @@ def draw_table(rng: np.random.Generator) -> Array:
     mix = np.zeros(size, "float32")
     for cells in (8, 16, 32, 64, 128):
         layer = rng.standard_normal((cells, cells // stretch), "float32")
-        mix += rng.uniform() * cv2.resize(layer, size, interpolation=cv2.INTER_CUBIC)
+        mix += cv2.resize(rng.uniform() * layer, size, interpolation=cv2.INTER_CUBIC)
     mean, swing = rng.uniform(0.15, 0.85, 3), rng.uniform(0.01, 0.12) * rng.uniform(0.6, 1.4, 3)
-    gains, levels = 255 * swing / mix.std(), 255 * mean - 0.5
+    gains, levels = 255 * swing / cv2.meanStdDev(mix)[1].item(), 255 * mean - 0.5
     return cv2.merge([cv2.addWeighted(mix, a, mix, 0, b, dtype=cv2.CV_8U) for a, b in zip(gains, levels, strict=True)])
 
 

@@ -8,7 +8,6 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import cv2
@@ -16,49 +15,11 @@ import numpy as np
 import trimesh
 
 from c2f.geometry.camera import Pinhole
-from c2f.geometry.pose import Array, invert
+from c2f.geometry.pose import Array, cross_matrix, invert
 from c2f.sim import gl
-
-gl.context()  # This tells PyOpenGL which platform to load.
-GL: Any = import_module("OpenGL.GL")
+from c2f.sim.shaders import GL, program
 
 NEAR, FAR = 0.03, 30.0
-_VERTEX = """#version 130
-uniform mat4 clip, base, lamp_clip[LAMPS];
-uniform mat3 turn;
-uniform mat4x2 chart;
-in vec3 position, normal, color;
-out vec3 at, facing, albedo;
-out vec2 uv;
-out vec4 in_lamp[LAMPS];
-void main() {
-    vec4 point = base * vec4(position, 1);
-    gl_Position = clip * point;
-    at = point.xyz, facing = turn * normal, albedo = color, uv = chart * vec4(position, 1);
-    for (int i = 0; i < LAMPS; i++) in_lamp[i] = lamp_clip[i] * point;
-}"""
-_FRAGMENT = """#version 130
-uniform vec3 eye, ambient, tint, finish, glow[LAMPS], origin[LAMPS];
-uniform vec4 beam[LAMPS];
-uniform sampler2D pattern;
-uniform sampler2DShadow shadow0, shadow1, shadow2;
-in vec3 at, facing, albedo;
-in vec2 uv;
-in vec4 in_lamp[LAMPS];
-vec3 n, to_eye, body;
-vec3 lit(int i, bool spot) {
-    vec3 towards = spot ? normalize(origin[i] - at) : -beam[i].xyz;
-    float slant = dot(n, towards), aim = -dot(towards, beam[i].xyz);
-    vec3 light = body * max(slant, 0);
-    if (SHINY && slant > 0) light += finish.x * pow(max(dot(n, normalize(towards + to_eye)), 1e-4), finish.y);
-    return glow[i] * light * (spot ? float(aim > beam[i].w) * pow(max(aim, 1e-4), 20) : 1);
-}
-void main() {
-    n = normalize(facing), to_eye = normalize(eye - at), body = albedo * tint;
-    vec3 light = min(ambient * body LIGHTS, 1);
-    gl_FragColor = vec4(TEXTURED ? light * texture(pattern, uv).rgb : light, finish.z);
-}"""
-_NOTHING = "#version 130\nvoid main() {}"
 
 
 class Shape(NamedTuple):
@@ -119,7 +80,7 @@ def _lamp_clip(lamp: Lamp) -> Array:
     side = np.array([-y, x, 0] if abs(z) < 0.999 else [0, -z, y])
     side /= np.linalg.norm(side)
     view = np.eye(4)
-    view[:3, :3] = side, np.cross(lamp.direction, side), lamp.direction
+    view[:3, :3] = side, cross_matrix(lamp.direction) @ side, lamp.direction
     view[:3, 3] = -view[:3, :3] @ lamp.position
     if lamp.cone_deg:
         focal = 0.5 / np.tan(np.radians(lamp.cone_deg))
@@ -127,44 +88,6 @@ def _lamp_clip(lamp: Lamp) -> Array:
     scale = np.diag([1 / lamp.reach, 1 / lamp.reach, 1 / (8 * lamp.reach), 1])
     scale[2, 3] = -1
     return scale @ view
-
-
-class _Program:
-    def __init__(self, vertex: str, fragment: str) -> None:
-        self.id = GL.glCreateProgram()
-        compile_shader = import_module("OpenGL.GL.shaders").compileShader
-        GL.glAttachShader(self.id, compile_shader(vertex, GL.GL_VERTEX_SHADER))
-        GL.glAttachShader(self.id, compile_shader(fragment, GL.GL_FRAGMENT_SHADER))
-        for i, name in enumerate(("position", "normal", "color")):
-            GL.glBindAttribLocation(self.id, i, name)
-        GL.glLinkProgram(self.id)
-        GL.glUseProgram(self.id)
-        self._place = cache(lambda name: GL.glGetUniformLocation(self.id, name))
-        for unit, name in enumerate(("pattern", "shadow0", "shadow1", "shadow2")):
-            GL.glUniform1i(self._place(name), unit)
-
-    def vectors(self, **values: Any) -> None:
-        for name, value in values.items():
-            rows = np.array(value, "float32", ndmin=2)
-            (GL.glUniform3fv if rows.shape[1] == 3 else GL.glUniform4fv)(self._place(name), len(rows), rows)
-
-    def matrices(self, **values: Any) -> None:
-        for name, value in values.items():
-            stack = np.array(value, "float32", ndmin=3)
-            write = {2: GL.glUniformMatrix4x2fv, 3: GL.glUniformMatrix3fv, 4: GL.glUniformMatrix4fv}[stack.shape[1]]
-            write(self._place(name), len(stack), True, stack)
-
-
-@cache
-def _program(lamps: tuple[tuple[bool, bool], ...] | None, shiny: bool = False, textured: bool = False) -> _Program:
-    """The shader for these lamps (is it a spot? has it shadows?), with no work to spare. None draws shadow maps."""
-    terms = [
-        f"+ lit({i}, {str(spot).lower()})" + shadows * f" * textureProj(shadow{i}, in_lamp[{i}])"
-        for i, (spot, shadows) in enumerate(lamps or ())
-    ]
-    words = {"LAMPS": max(1, len(terms)), "LIGHTS": " ".join(terms), "SHINY": shiny, "TEXTURED": textured}
-    head = "".join(f"\n#define {key} {str(v).lower() if isinstance(v, bool) else v}" for key, v in words.items())
-    return _Program(*(s.replace("130", "130" + head, 1) for s in (_VERTEX, _NOTHING if lamps is None else _FRAGMENT)))
 
 
 @cache
@@ -201,6 +124,7 @@ def _draw(shape: Shape) -> None:
 
 
 def _free(held: list[tuple[Any, int]]) -> None:
+    gl.context().make_current()
     for delete, name in held:
         delete(1, [name])
 
@@ -214,6 +138,7 @@ class Painter:
 
     def shape(self, mesh: trimesh.Trimesh, colors: Array | None = None) -> Shape:
         """Take in a mesh, and its vertices' RGB from 0 to 1."""
+        gl.context().make_current()
         colors = np.ones_like(mesh.vertices) if colors is None else colors
         array, (points, faces) = GL.glGenVertexArrays(1), GL.glGenBuffers(2)
         self._held += [(GL.glDeleteVertexArrays, array), (GL.glDeleteBuffers, points), (GL.glDeleteBuffers, faces)]
@@ -233,6 +158,7 @@ class Painter:
 
     def texture(self, image: Array, replacing: int = 0) -> int:
         """Take in an (h, w, 3) uint8 image, which repeats. Its width is a multiple of four."""
+        gl.context().make_current()
         name, flat = replacing or GL.glGenTextures(1), GL.GL_TEXTURE_2D
         if not replacing:
             self._held.append((GL.glDeleteTextures, name))
@@ -253,6 +179,7 @@ class Painter:
         multisample: bool,
     ) -> Painting:
         """Draw the bodies; near ones first is quickest."""
+        gl.context().make_current()
         theirs = GL.glGetIntegerv(GL.GL_FRAMEBUFFER_BINDING)  # MuJoCo's state is put back after.
         GL.glPushAttrib(GL.GL_ALL_ATTRIB_BITS)
         try:
@@ -283,17 +210,17 @@ class Painter:
         if not lamp.reach:
             return np.eye(4)
         GL.glActiveTexture(GL.GL_TEXTURE1 + index)
-        (frame, texture), clip, program = _shadow_map(index, size), _lamp_clip(lamp), _program(None)
+        (frame, texture), clip, shader = _shadow_map(index, size), _lamp_clip(lamp), program(None)
         GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, frame)
         GL.glViewport(0, 0, size, size)
         GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
         GL.glCullFace(GL.GL_FRONT)
-        GL.glUseProgram(program.id)
-        program.matrices(clip=clip)
+        GL.glUseProgram(shader.id)
+        shader.matrices(clip=clip)
         for body in bodies:
             if body.casts:
-                program.matrices(base=body.base_from_body)
+                shader.matrices(base=body.base_from_body)
                 _draw(body.shape)
         return (clip + clip[3]) / 2
 
@@ -311,23 +238,23 @@ class Painter:
         turns = np.linalg.inv([body.base_from_body[:3, :3].T for body in bodies])
         GL.glActiveTexture(GL.GL_TEXTURE0)
         for body, turn in zip(bodies, turns, strict=True):
-            program = _program(kinds, bool(body.specular > 0), bool(body.texture))
-            GL.glUseProgram(program.id)
-            if program not in ready:
-                ready.add(program)
-                program.matrices(clip=clip)
-                program.vectors(eye=base_from_camera[:3, 3], ambient=ambient)
+            shader = program(kinds, bool(body.specular > 0), bool(body.texture))
+            GL.glUseProgram(shader.id)
+            if shader not in ready:
+                ready.add(shader)
+                shader.matrices(clip=clip)
+                shader.vectors(eye=base_from_camera[:3, 3], ambient=ambient)
                 if lamps:
-                    program.matrices(lamp_clip=charts)
-                    program.vectors(
+                    shader.matrices(lamp_clip=charts)
+                    shader.vectors(
                         glow=[lamp.color for lamp in lamps],
                         origin=[lamp.position for lamp in lamps],
                         beam=[(*lamp.direction, np.cos(np.radians(lamp.cone_deg))) for lamp in lamps],
                     )
-            program.matrices(base=body.base_from_body, turn=turn)
-            program.vectors(tint=body.color, finish=(body.specular, body.shininess, body.marked))
+            shader.matrices(base=body.base_from_body, turn=turn)
+            shader.vectors(tint=body.color, finish=(body.specular, body.shininess, body.marked))
             if body.texture:
-                program.matrices(chart=body.chart)
+                shader.matrices(chart=body.chart)
                 GL.glBindTexture(GL.GL_TEXTURE_2D, body.texture)
             _draw(body.shape)
 

@@ -26,7 +26,9 @@ def _leaves(rng: np.random.Generator, image: Array, palette: list[list[int]]) ->
             axes = (size * rng.uniform(0.3, 1, 2)).astype(int).tolist()
             cv2.ellipse(image, centre.astype(int).tolist(), axes, rng.uniform(0, 180), 0, 360, color, -1)
         else:
-            corners = cv2.boxPoints((centre.tolist(), (3 * size * rng.uniform(0.05, 1, 2)).tolist(), rng.uniform(0, 180)))
+            corners = cv2.boxPoints(
+                (centre.tolist(), (3 * size * rng.uniform(0.05, 1, 2)).tolist(), rng.uniform(0, 180))
+            )
             cv2.fillConvexPoly(image, corners[: rng.integers(3, 5)].astype("int32"), color)
 
 

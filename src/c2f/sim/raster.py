@@ -107,8 +107,7 @@ class Raster:
         colors = look.main.color, look.second.color, look.torch.color if look.torch else np.zeros(3)
         model.light_diffuse[:] = model.light_specular[:] = colors
         model.light_cutoff[2] = look.torch.cone_deg if look.torch else 45
-        lines = 255 * (1 - look.layer_lines * np.sin(np.arange(8) * np.pi / 8) ** 2)
-        model.tex_data[:] = np.concatenate([look.table.ravel(), np.repeat(lines, 8 * 3)])
+        model.tex_data[:] = np.concatenate([look.table.ravel(), look.lines.ravel()])
         gl.context().make_current()
         for texture in range(model.ntex):
             mujoco.mjr_uploadTexture(model, self._context, texture)

@@ -47,8 +47,8 @@ class Sketch:
         """Colour and depth, with the fixed part marked. ``smooth`` takes four samples a pixel."""
         if look is not self._look:
             self._look, self._table = look, self._painter.texture(look.table, self._table)
-            lines = 255 * (1 - look.layer_lines * np.sin(np.arange(8) * np.pi / 8) ** 2)
-            self._lines = self._painter.texture(np.repeat(lines, 24).reshape(8, 8, 3).astype("uint8"), self._lines)
+            if look.layer_lines:
+                self._lines = self._painter.texture(look.lines, self._lines)
         centre = (view.base_from_hand if view.base_from_fixed is None else view.base_from_fixed)[:3, 3]
         lamps = [
             Lamp(centre - 0.7 * light.direction, light.direction, light.color, reach)

@@ -125,7 +125,7 @@ def read_item(root: Path, number: int) -> Item:
     resampled = root / "models_eval" / file
     points = np.array((read_mesh(resampled) if resampled.exists() else mesh).vertices) / 1000
     centre = mesh.bounds.mean(axis=0) / 1000
-    mesh, colors = _simplified(mesh, np.array(mesh.visual.vertex_colors[:, :3]) / 255)  # type: ignore[attr-defined]
+    mesh, colors = _simplified(mesh, np.array(mesh.visual.vertex_colors[:, :3]) / 255)  # type: ignore[union-attr]
     mesh.vertices = mesh.vertices / 1000 - centre
     symmetric = bool(facts[number].symmetries_discrete or facts[number].symmetries_continuous)
     name = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -135,7 +135,9 @@ def read_item(root: Path, number: int) -> Item:
 def _truth(label: _Label) -> tuple[float, ...] | None:
     if label.cam_R_m2c is None or label.cam_t_m2c is None:
         return None
-    return tuple(np.column_stack([np.reshape(label.cam_R_m2c, (3, 3)), np.divide(label.cam_t_m2c, 1000)]).ravel().tolist())
+    return tuple(
+        np.column_stack([np.reshape(label.cam_R_m2c, (3, 3)), np.divide(label.cam_t_m2c, 1000)]).ravel().tolist()
+    )
 
 
 def _scene(folder: Path, number: int, targets: set[tuple[int, int, int]] | None) -> Iterable[tuple[Instance, bool]]:

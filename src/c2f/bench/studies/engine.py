@@ -50,7 +50,7 @@ class Work:
         return [self._result(row) for row in rows]
 
     def _result(self, row: Row) -> Result:
-        score, home = _read(self._score_file(row)), row.course and self._home(row.course)
+        score, home = _read(self._score_file(row)), self._home(row.course) if row.course else None
         return Result(row, score, home and home / "network.onnx", home and _read(home / "facts.json"))
 
     def _home(self, course: Course) -> Path:
@@ -83,4 +83,4 @@ class Work:
 
     def _test(self, row: Row) -> Score:
         self._check_shared()
-        return row.test(row.course and self._home(row.course) / "network.onnx")
+        return row.test(self._home(row.course) / "network.onnx" if row.course else None)

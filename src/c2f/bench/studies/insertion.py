@@ -97,9 +97,13 @@ def baselines(choices: Choices) -> Study:
     def export(results: Sequence[Result], out: Path, command: str) -> None:
         for task, result in zip(tasks, (r for r in results if r.row.series == "end_to_end"), strict=False):
             assert result.network is not None
-            write_end_to_end(out / task.name / END_TO_END_FOLDER, result.network.parent, task, choices.settings, command)
+            write_end_to_end(
+                out / task.name / END_TO_END_FOLDER, result.network.parent, task, choices.settings, command
+            )
 
-    paper = "Coarse to fine reaches about 100 % on all three tasks, far above both baselines. It gives plots, not figures."
+    paper = (
+        "Coarse to fine reaches about 100 % on all three tasks, far above both baselines. It gives plots, not figures."
+    )
     return Study(_SIMULATOR, METRICS, rows, paper, [_PAPERS_NETWORK, *_untrained(choices, tasks)], export)
 
 

@@ -45,6 +45,8 @@ def _data(choices: Choices) -> Path:
 def _test(choices: Choices, method: Any, item: Item, every_frame: bool = False) -> PhotoTest:
     first, last = read_instances(_data(choices), item.number)
     scored, others = {"first": (first, last), "last": (last, first), "all": (first + last, [])}[choices.frames]
+    for one in scored + others * every_frame if method != "points alone" else ():
+        open_image(one.photo)  # A damaged one is named now, and not after the training.
     return PhotoTest(method, item, scored, others if every_frame else [])
 
 
@@ -81,7 +83,9 @@ def randomisation(choices: Choices) -> Study:
             name = digest(item.name, [hashlib.sha256(photo.data).digest() for photo in own])
             source = PoseSource(name, item.mesh, item.colors, style, size, True, own)
             for count in DATASET_SIZES[choices.scale] if own or kind != "photos" else ():
-                course = Course("regressor", ((source, count),), min(steps, epochs * count // batch), batch, {"width": width})
+                course = Course(
+                    "regressor", ((source, count),), min(steps, epochs * count // batch), batch, {"width": width}
+                )
                 rows.append(Row(f"Object {number}, by training images", kind, str(count), course, test))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",

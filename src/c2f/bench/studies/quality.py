@@ -75,7 +75,10 @@ def quality(choices: Choices) -> Study:
         sources = {level: PoseSource(shape, mesh, colors, Style(level, "known"), size, False) for level in PAPER}
         course = Course("regressor", (), steps, batch, {"width": width})
         for level in LEVELS[choices.scale]:
-            alone, paper = replace(course, data=((sources[level], count),)), zip(POSE_METRICS, PAPER[level], strict=True)
+            alone, paper = (
+                replace(course, data=((sources[level], count),)),
+                zip(POSE_METRICS, PAPER[level], strict=True),
+            )
             rows.append(Row("By render level", shape, str(level), alone, test, dict(paper)))
         for share in SHARES[choices.scale]:
             total = count / (1 - share + share * COST)
