@@ -18,7 +18,7 @@ from c2f.bench.studies.engine import Work
 from c2f.bench.studies.figures import pose_figures
 from c2f.bench.studies.photo_test import add_error
 from c2f.bench.studies.plan import Choices
-from c2f.bench.studies.quality import COST
+from c2f.bench.studies.quality import COSTS
 from c2f.bench.studies.run import STUDIES
 from c2f.cli import main
 from c2f.cli.study import TAKES
@@ -31,6 +31,7 @@ from c2f.workers import Workers
 torch = pytest.importorskip("torch", reason="studies need the 'train' extra")
 
 from c2f.learning.cloning import CloningLesson  # noqa: E402
+from c2f.learning.pose_lessons import PointsLesson  # noqa: E402
 
 GT = "test/000002/scene_gt.json"
 
@@ -49,7 +50,8 @@ def poses(out):
         return [{key: value for key, value in row.items() if key != "time"} for row in csv.DictReader(file)]
 
 
-def test_real_resumes_after_a_kill_and_its_poses_owe_nothing_to_the_labelled_ones(data, tmp_path):
+def test_real_resumes_after_a_kill_and_its_poses_owe_nothing_to_the_labelled_ones(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("c2f.bench.studies.photo_test.LOOSE_BOX", np.inf)  # To an untrained network, any box is.
     out = tmp_path / "out"
     words = ["real", "--scale", "smoke", "--data", str(data), "--objects", "7", "--out", str(out), "--jobs", "1"]
     with subprocess.Popen([sys.executable, "-m", "c2f", "study", *words], stderr=subprocess.DEVNULL) as first:
@@ -79,8 +81,12 @@ def test_real_resumes_after_a_kill_and_its_poses_owe_nothing_to_the_labelled_one
     assert study(*words).exit_code == 0 and poses(out) == written
     assert not (out / "work" / "samples").exists()
 
+    monkeypatch.undo()
+    score = STUDIES["real"](Choices("smoke", data=data)).rows[0].test(next(out.glob("work/networks/*/network.onnx")))
+    assert "edges are not fitted" in score["notes"][0] and "not scored" in score["notes"][1]
 
-@pytest.mark.parametrize(("name", "metric", "row"), [("inputs", "seated", 3), ("quality", "angle_deg", 2)])
+
+@pytest.mark.parametrize(("name", "metric", "row"), [("stress", "seated", 1), ("quality", "angle_deg", 2)])
 def test_a_row_is_trained_tested_and_reported(tmp_path, name, metric, row):
     if name == "quality":
         pytest.importorskip("mitsuba", reason="needs the 'path' extra")
@@ -120,7 +126,7 @@ def test_the_architectures_are_within_five_per_cent_in_parameters(scale):
 
 def test_every_mix_of_levels_takes_the_same_rendering_time():
     rows = [row for row in STUDIES["quality"](Choices("full")).rows if "%" in row.setting]
-    times = [sum(n * (COST if s.style.level == 8 else 1) for s, n in row.course.data) for row in rows]
+    times = [sum(n * (COSTS["full"] if s.style.level == 8 else 1) for s, n in row.course.data) for row in rows]
     assert times == pytest.approx([30_000] * 24, abs=3)
 
 
@@ -128,7 +134,7 @@ def test_the_metrics_of_known_errors(data):
     item, truth = bop.read_item(data, 7), pose((0, 0, 1))
     assert add_error(item, pose((0.003, 0.004, 1)), truth) == pytest.approx(0.005)
     turned = truth @ pose(item.centre) @ lifted(0, np.pi) @ pose(-item.centre)
-    assert add_error(item, turned, truth) > 0.1 > 1e-6 > add_error(item._replace(symmetric=True), turned, truth)
+    assert add_error(item, turned, truth) > 0.1 > 1e-6 > add_error(item._replace(symmetries=[turned]), turned, truth)
     figures = pose_figures([pose((0.03, 0.04, 1.02), (0, 0.1, 0)), truth], [truth, truth])
     assert [f[0] for f in figures.values()] == pytest.approx([5 / 2**0.5, 2 / 2**0.5, np.degrees(0.05)], abs=0.001)
 
@@ -200,3 +206,27 @@ def test_bad_options_are_named(data, tmp_path, words, cause):
 def test_two_studies_cannot_write_one_folder(tmp_path):
     with held(tmp_path / "work", ""):
         assert "Another 'c2f study'" in study("stress", "--out", tmp_path).output
+
+
+def test_of_several_instances_the_listed_number_of_most_visible_ones_count(data):
+    bop_data.edit(data / GT, lambda labels: labels["17"].insert(0, {"obj_id": 7}))
+    hidden = {"bbox_obj": [1, 1, 9, 9], "visib_fract": 0.3}
+    bop_data.edit(data / "test/000002/scene_gt_info.json", lambda extents: extents["17"].insert(0, hidden))
+    assert [one.frame for one in bop.read_instances(data, 7)[1]] == [17, 17, 102]
+    (data / "test_targets_bop19.json").write_text('[{"scene_id": 2, "im_id": 17, "obj_id": 7, "inst_count": 1}]')
+    (only,) = bop.read_instances(data, 7)[1]
+    assert only.truth is not None
+
+
+def test_a_symmetric_objects_twin_pose_is_no_error_in_training(data):
+    half_turn = pose((20, 0, 0)) @ lifted(0, np.pi) @ pose((-20, 0, 0))
+    listed = {"symmetries_discrete": [half_turn.ravel().tolist()]}
+    bop_data.edit(data / "models/models_info.json", lambda facts: facts["7"].update(listed))
+    course = STUDIES["real"](Choices("smoke", data=data)).rows[0].course
+    labels = {"image": torch.zeros(2, 8, 8, 3), "points": torch.rand(2, 4, 4, 3), "shown": torch.full((2, 4, 4), 255)}
+    answers = labels["points"] * torch.tensor([[1, 1, 1], [-1, -1, 1]])[:, None, None]
+    lesson = PointsLesson(labels, **course.options)
+    lesson.forward = lambda _: (answers,)
+    assert lesson.review(labels)["point_percent"] < 0.001
+    lesson.forward = lambda _: (-answers,)
+    assert lesson.review(labels)["point_percent"] > 10

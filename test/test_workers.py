@@ -6,6 +6,7 @@ import socket
 import tempfile
 import time
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from c2f.bench.batch import Case, run_batch
+from c2f.bench.studies.engine import Work
+from c2f.bench.studies.insertion import inputs
+from c2f.bench.studies.plan import Choices
 from c2f.cli import main
 from c2f.errors import C2FError
+from c2f.files import held
 from c2f.learning.dataset import Dataset, Samples, draw
 from c2f.learning.samples import StudioSource
 from c2f.parts.task import find_task, load_task
@@ -118,6 +123,13 @@ def test_ray_gives_the_local_results_though_its_worker_is_killed(cluster, tmp_pa
 
     case = Case("round_5mm", Settings(method="icp"))
     assert run_batch(case, range(1), Workers(ray=address)) == [case.run(0)]
+    if find_spec("torch"):
+        infrared, results = inputs(Choices("smoke")).rows[3:4], []
+        for folder, workers in ((there.folder, Workers(ray=address)), (here.folder, Workers(1))):
+            with held(folder, ""):
+                results += Work(folder, 0, "cpu", 4).run(infrared, workers)
+        assert results[0].score == results[1].score
+        assert results[0].network.read_bytes() == results[1].network.read_bytes()
     ours = {process.pid for process in psutil.Process().children(recursive=True)}
     listening = {c.laddr.ip for c in psutil.net_connections() if c.pid in ours and c.status == "LISTEN"}
     assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}

@@ -112,8 +112,13 @@ def _cluster(pickled: bytes, address: str) -> Iterator[_Pool]:
         future.add_done_callback(started.pop)
         return future
 
+    def width() -> int:
+        if not (count := int(ray.cluster_resources().get("CPU", 0))):
+            logging.getLogger(__name__).warning("The Ray cluster has no worker with a CPU. Waiting for one to join.")
+        return max(1, count)
+
     try:
-        yield submit, lambda: max(1, int(ray.cluster_resources().get("CPU", 0)))
+        yield submit, width
     except ray.exceptions.RayTaskError as error:
         raise error.cause if isinstance(error.cause, C2FError) else error from None
     except ray.exceptions.RayError as error:
@@ -146,5 +151,5 @@ class Workers:
                 running |= {submit(item): item for item in islice(waiting, max(0, width() + 1 - len(running)))}
                 if not running:
                     return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, 30, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import Field
 
@@ -11,10 +11,11 @@ from c2f.bench.batch import Case, run_batch, summarise
 from c2f.errors import C2FError
 from c2f.files import Schema, replacing, validate
 from c2f.parts.task import load_task
-from c2f.settings import Method
 from c2f.workers import Workers
 
 MAX_BYTES = 256 * 1024**2
+
+Compared = Literal["servo", "policy", "icp", "spiral"]
 
 
 class Summary(Schema):
@@ -34,7 +35,7 @@ class Entry(Schema):
 
     task: str
     clearance_mm: float = Field(gt=0)
-    method: Method
+    method: Compared
     fingerprint: str
     summary: Summary
     trials: list[dict[str, Any]]
@@ -107,7 +108,7 @@ def measure(
             done[key] = Entry(
                 task=task.name,
                 clearance_mm=task.file.clearance_mm,
-                method=case.settings.method,
+                method=cast(Compared, case.settings.method),
                 fingerprint=key,
                 summary=Summary(**{name: summary[name] for name in Summary.model_fields}),
                 trials=[trial.record() for trial in trials],

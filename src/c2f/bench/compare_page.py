@@ -10,11 +10,10 @@ from urllib.parse import quote
 import numpy as np
 from matplotlib.figure import Figure
 
-from c2f.bench.compare import Comparison, Entry, Summary
+from c2f.bench.compare import Compared, Comparison, Entry, Summary
 from c2f.bench.report_plots import COLORS, svg
 from c2f.errors import C2FError
 from c2f.files import replacing
-from c2f.settings import Method
 
 _METHODS = {
     "servo": "Tracks the CAD edges of both parts, and searches in contact only where it is unsure.",
@@ -24,8 +23,8 @@ _METHODS = {
 }
 
 
-def _methods(comparison: Comparison) -> list[Method]:
-    return [method for method in get_args(Method) if any(entry.method == method for entry in comparison.entries)]
+def _methods(comparison: Comparison) -> list[Compared]:
+    return [method for method in get_args(Compared) if any(entry.method == method for entry in comparison.entries)]
 
 
 def _loosest_first(comparison: Comparison) -> list[Entry]:
@@ -37,7 +36,7 @@ def _plot(comparison: Comparison) -> Figure:
     figure = Figure((11, 3.6))
     rate, time, force = figure.subplots(1, 3, sharex=True)
     for method in _methods(comparison):
-        entries, index = [e for e in _loosest_first(comparison) if e.method == method], get_args(Method).index(method)
+        entries, index = [e for e in _loosest_first(comparison) if e.method == method], get_args(Compared).index(method)
         x, summaries = [entry.clearance_mm for entry in entries], [entry.summary for entry in entries]
         style = {"color": COLORS[index], "marker": "os^D"[index], "markersize": 5, "zorder": 9 - index}
         rate.plot(x, [100 * s.seated / s.trials for s in summaries], label=method, **style)

@@ -120,7 +120,11 @@ class Replay:
 
     def run(self) -> Comparison:
         """Replay every goal whose start the bag holds."""
-        messages, supervisor, found = self.recording.messages, Supervisor(self.settings, self), self.found
+        messages, supervisor, found = (
+            self.recording.messages,
+            Supervisor(self.settings, self, self.simulated),
+            self.found,
+        )
         commands = {nanoseconds(msg.stamp): decode.command(msg) for msg in messages[names.ARM_COMMAND]}
         statuses, phase, own = deque(messages[names.STATUS]), None, []
         for msg in messages[names.ARM_STATE]:

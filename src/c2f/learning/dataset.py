@@ -1,6 +1,7 @@
 """Draws samples into shards on disk, and reads them back by row. A shard depends on its source and seed alone."""
 
 import copy
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -74,6 +75,12 @@ def draw(datasets: Sequence[Dataset], workers: Workers, title: str, go_on: Calla
             with replacing(datasets[which].path(index)) as scratch:
                 np.save(scratch, shard, allow_pickle=False)
             bar.update(size)
+            done += size
+            needed, free = (total - done) * shard.itemsize, shutil.disk_usage(datasets[which].folder).free
+            if go_on is None and needed > free:
+                raise C2FError(
+                    f"The images need {needed / 1e9:.0f} GB more at {datasets[which].folder}. Free the disk."
+                )
 
 
 class Samples:

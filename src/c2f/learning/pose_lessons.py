@@ -1,5 +1,6 @@
 """The networks that give an object's whole pose: the regressor of Alghonaim and Johns, and c2f's."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -77,15 +78,30 @@ class PointsLesson(Lesson):
     """For every second pixel: whether the object shows there, which point of it, and how far off that may be."""
 
     outputs = "points", "sigmas", "shown"
+    twins: Tensor
 
-    def __init__(self, samples: Batch, width: int) -> None:
+    def __init__(self, samples: Batch, width: int, symmetries: Sequence[list[list[float]]] = ()) -> None:
         super().__init__()
+        self.register_buffer("twins", torch.tensor([torch.eye(4).tolist(), *symmetries]), persistent=False)
         self.image_shape = tuple(samples["image"].shape[1:])  # type: ignore[assignment]
         self.encoder = Encoder(4 * 5, width=width, centred=False)
 
     def _maps(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         maps = F.pixel_shuffle(self.encoder(image), 2).permute(0, 2, 3, 1)
         return 0.2 * maps[..., :3], 0.05 * maps[..., 3].clamp(-4, 3).exp(), 2 * maps[..., 4]
+
+    @torch.no_grad()
+    def _nearest(self, points: Tensor, batch: Batch) -> Tensor:
+        """Each image's labels, moved by that symmetry of the object which brings them nearest to the answer."""
+        with torch.autocast(points.device.type, enabled=False):
+            labels, whole = F.pad(batch["points"].float(), (0, 1), value=1), (batch["shown"] == 255)[..., None]
+            agreement = torch.einsum("nyxi,nyxj->nij", points * whole, labels)
+            spread = torch.einsum("nyxi,nyxj->nij", labels * whole, labels)
+            moves = self.twins[:, :3]
+            misses = torch.einsum("sij,njk,sik->ns", moves, spread, moves) - 2 * torch.einsum(
+                "sij,nij->ns", moves, agreement
+            )
+            return torch.einsum("nij,nyxj->nyxi", moves[misses.argmin(1)], labels)
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         points, sigmas, logits = self._maps(image)
@@ -95,11 +111,12 @@ class PointsLesson(Lesson):
         """The points' distance; the sigmas follow it and do not weigh it, so hard views are not given up."""
         points, sigmas, logits = self._maps(_reshot(batch["image"]))
         whole = (batch["shown"] == 255).float()
-        errors = ((points - batch["points"]).square().sum(3) + 1e-6).sqrt()
+        errors = ((points - self._nearest(points, batch)).square().sum(3) + 1e-6).sqrt()
         each = 20 * errors + 0.2 * (errors.detach() / sigmas + sigmas.log())
         return (whole * each).sum() / (whole.sum() + 1) + 2 * F.binary_cross_entropy_with_logits(logits, whole)
 
     def review(self, held_out: Batch) -> dict[str, float]:
         """The median error of a point, in hundredths of the object's longest side."""
-        errors = (self._answers(held_out["image"])[0] - held_out["points"]).norm(dim=3)
+        points = self._answers(held_out["image"])[0]
+        errors = (points - self._nearest(points, held_out)).norm(dim=3)
         return {"point_percent": 100 * errors[held_out["shown"] == 255].median().item()}

@@ -72,7 +72,7 @@ class PoseSource:
             return {"image": image, **self._points(lens, camera, depth, marked)}
         image = cv2.resize(color.astype("float32"), size, interpolation=cv2.INTER_AREA)
         if LEVELS[self.style.level].dither:
-            image += rng.triangular(-1, 0, 1, image.shape)
+            image = image + rng.triangular(-1, 0, 1, image.shape)
         focal = (lens if self.boxed else whole_lens(self.size)).fx / self.size  # What a user would know of it.
         return {
             "image": np.rint(image).clip(0, 255).astype("uint8"),

@@ -16,6 +16,7 @@ from c2f.learning.export import to_onnx
 from c2f.learning.lessons import Lesson, on_device
 from c2f.learning.pose_lessons import PointsLesson, RegressorLesson
 from c2f.learning.trainer import Trainer
+from c2f.workers import code_digest
 
 LESSONS: dict[str, Callable[..., Lesson]] = {
     "cloning": CloningLesson,
@@ -42,6 +43,7 @@ def teach(course: Course, samples: Samples, held_out: Samples, seed: int, device
         "steps": course.steps,
         "batch": course.batch,
         "device": device,
+        "code": code_digest(),
         "parameters": sum(p.numel() for p in lesson.parameters()),
         "minutes": round(clock.seconds / 60, 2),
         "held_out": {name: round(error, 3) for name, error in errors.items()},

@@ -9,15 +9,18 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import trimesh
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from scipy.spatial import KDTree
 
 from c2f.errors import C2FError
 from c2f.files import replacing
 from c2f.geometry.pose import Array, pose
 from c2f.parts.cad import read_mesh
+from c2f.sim.sketch import creased
 
 MAX_JSON_BYTES = 200 * 10**6
 MAX_FACES = 4000  # A finer mesh is simplified for drawing.
 DIAMETERS = 0.005, 2.0  # Metres.
+TURNS = 36  # Stand for a continuous symmetry.
 Nine = Annotated[tuple[float, ...], Field(min_length=9, max_length=9)]
 
 
@@ -44,12 +47,27 @@ class _Target(_Entry):
     scene_id: int
     im_id: int
     obj_id: int
+    inst_count: int = 1
+
+
+class _Axis(_Entry):
+    axis: tuple[float, float, float]
+    offset: tuple[float, float, float]
 
 
 class _Facts(_Entry):
     diameter: float = Field(gt=0)
-    symmetries_discrete: list[Any] = []
-    symmetries_continuous: list[Any] = []
+    symmetries_discrete: list[Annotated[list[float], Field(min_length=16, max_length=16)]] = Field([], max_length=60)
+    symmetries_continuous: list[_Axis] = Field([], max_length=3)
+
+    def symmetries(self) -> list[Array]:
+        """Each move but the identity that leaves the object looking the same, in metres."""
+        flips, turns = [np.eye(4), *np.reshape(self.symmetries_discrete, (-1, 4, 4))], [np.eye(4)]
+        for line in self.symmetries_continuous:
+            step = 2 * np.pi / TURNS * np.array(line.axis) / max(float(np.linalg.norm(line.axis)), 1e-9)
+            turns += [pose(line.offset, i * step) @ pose(np.negative(line.offset)) for i in range(1, TURNS)]
+        metres = np.diag([0.001, 0.001, 0.001, 1])
+        return [metres @ turn @ flip @ np.linalg.inv(metres) for turn in turns for flip in flips][1:]
 
 
 class Instance(NamedTuple):
@@ -73,7 +91,7 @@ class Item(NamedTuple):
     centre: Array  # Where that lay in the file.
     points: Array  # To score on, in the file's frame.
     diameter: float
-    symmetric: bool
+    symmetries: list[Array]  # In the file's frame, without the identity.
 
 
 def _read(kind: Any, path: Path) -> Any:
@@ -96,6 +114,9 @@ def object_numbers(root: Path) -> list[int]:
 
 
 def _simplified(mesh: trimesh.Trimesh, colors: Array) -> tuple[trimesh.Trimesh, Array]:
+    if len(mesh.faces) <= MAX_FACES:  # From CAD, with edges that must shade as edges.
+        sharp = creased(mesh)
+        return sharp, colors[KDTree(mesh.vertices).query(sharp.vertices)[1]]
     import open3d
 
     vectors = open3d.utility
@@ -127,9 +148,8 @@ def read_item(root: Path, number: int) -> Item:
     centre = mesh.bounds.mean(axis=0) / 1000
     mesh, colors = _simplified(mesh, np.array(mesh.visual.vertex_colors[:, :3]) / 255)  # type: ignore[union-attr]
     mesh.vertices = mesh.vertices / 1000 - centre
-    symmetric = bool(facts[number].symmetries_discrete or facts[number].symmetries_continuous)
     name = hashlib.sha256(path.read_bytes()).hexdigest()
-    return Item(number, name, mesh, colors, centre, points, diameter, symmetric)
+    return Item(number, name, mesh, colors, centre, points, diameter, facts[number].symmetries())
 
 
 def _truth(label: _Label) -> tuple[float, ...] | None:
@@ -140,7 +160,9 @@ def _truth(label: _Label) -> tuple[float, ...] | None:
     )
 
 
-def _scene(folder: Path, number: int, targets: set[tuple[int, int, int]] | None) -> Iterable[tuple[Instance, bool]]:
+def _scene(
+    folder: Path, number: int, targets: dict[tuple[int, int, int], int] | None
+) -> Iterable[tuple[Instance, bool]]:
     """Each instance, and whether it is in the first half of the scene's frames."""
     scene, labels = int(folder.name), _read(dict[int, list[_Label]], folder / "scene_gt.json")
     extents = _read(dict[int, list[_Extent]], folder / "scene_gt_info.json")
@@ -149,10 +171,12 @@ def _scene(folder: Path, number: int, targets: set[tuple[int, int, int]] | None)
     for rank, frame in enumerate(sorted(labels)):
         if frame not in cameras or len(extents.get(frame, ())) != len(labels[frame]):
             raise C2FError(f"In {folder}, the three JSON files do not agree on frame {frame}.")
-        for label, extent in zip(labels[frame], extents[frame], strict=True):
+        own = [pair for pair in zip(labels[frame], extents[frame], strict=True) if pair[0].obj_id == number]
+        own.sort(key=lambda pair: -pair[1].visib_fract)
+        visible = sum(extent.visib_fract >= 0.1 for _, extent in own)
+        for label, extent in own[: visible if targets is None else targets.get((scene, frame, number), 0)]:
             (x, y, width, height), k = extent.bbox_obj, cameras[frame].cam_K
-            listed = extent.visib_fract >= 0.1 if targets is None else (scene, frame, number) in targets
-            if label.obj_id != number or not listed or min(width, height) < 0:
+            if min(width, height) < 0:
                 continue
             if frame not in photos:
                 raise C2FError(f"{folder / 'rgb'} has no photo of frame {frame}.")
@@ -167,7 +191,7 @@ def read_instances(root: Path, number: int) -> tuple[list[Instance], list[Instan
     """Those of an object that are visible enough to score: in the first half of each scene's frames, and the last."""
     listing, targets = root / "test_targets_bop19.json", None
     if listing.exists():
-        targets = {(t.scene_id, t.im_id, t.obj_id) for t in _read(list[_Target], listing)}
+        targets = {(t.scene_id, t.im_id, t.obj_id): t.inst_count for t in _read(list[_Target], listing)}
     scenes = [folder for folder in sorted(root.resolve().glob("test/*")) if folder.name.isdecimal()]
     found = [pair for folder in scenes for pair in _scene(folder, number, targets)]
     if not found:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from c2f.errors import C2FError
 from c2f.files import replacing
 from c2f.learning.course import Course, digest
 from c2f.learning.dataset import Dataset, Samples, Source, draw
-from c2f.workers import Workers
+from c2f.workers import Workers, code_digest
+
+_TRAINED = "network.onnx", "facts.json"
 
 
 def _read(path: Path) -> Any:
@@ -36,11 +38,12 @@ class Work:
     def run(self, rows: Sequence[Row], workers: Workers) -> list[Result]:
         """Do all that is not done yet."""
         courses = {self._home(row.course): row.course for row in rows if row.course}
-        untrained = [course for home, course in courses.items() if not (home / "facts.json").exists()]
+        untrained = [course for home, course in courses.items() if not all((home / f).exists() for f in _TRAINED)]
         if untrained:
             self._draw(untrained, workers)
             untrained.sort(key=lambda course: -course.steps)
-            for _ in tqdm(workers.map(self._train, untrained), "Training", len(untrained), unit=" networks"):
+            trainers = workers if self.device == "cpu" else replace(workers, jobs=workers.jobs or 1)  # One GPU.
+            for _ in tqdm(trainers.map(self._train, untrained), "Training", len(untrained), unit=" networks"):
                 pass
         untested = {self._score_file(row): row for row in rows if not self._score_file(row).exists()}
         if untested:
@@ -51,7 +54,7 @@ class Work:
 
     def _result(self, row: Row) -> Result:
         score, home = _read(self._score_file(row)), self._home(row.course) if row.course else None
-        return Result(row, score, home and home / "network.onnx", home and _read(home / "facts.json"))
+        return Result(row, score, home and home / "network.onnx", _read(home / "facts.json") if home else None)
 
     def _home(self, course: Course) -> Path:
         return self.folder / "networks" / digest(course, self.seed, self.device, self.shard)
@@ -60,7 +63,11 @@ class Work:
         return self.folder / "samples" / digest(source, self.seed, self.shard)
 
     def _score_file(self, row: Row) -> Path:
-        return self.folder / "scores" / f"{digest(row.course and self._home(row.course).name, row.test)}.json"
+        return (
+            self.folder
+            / "scores"
+            / f"{digest(row.course and self._home(row.course).name, row.test, code_digest())}.json"
+        )
 
     def _draw(self, courses: Sequence[Course], workers: Workers) -> None:
         largest: dict[Path, Dataset] = {}

@@ -19,7 +19,7 @@ from c2f.settings import Method, Settings
 THREE_TASKS = "round_5mm", "screw_2.5mm", "square_0.5mm"
 SQUARES = "square_2.5mm", "square_1.25mm", "square_0.5mm"
 # The image's height, the network's width, steps, batch and trials.
-NETWORKS = {"smoke": (32, 4, 2, 4, 1), "reduced": (64, 12, 3000, 32, 20), "full": (128, 32, 100_000, 64, 100)}
+NETWORKS = {"smoke": (64, 4, 2, 4, 1), "reduced": (64, 12, 3000, 32, 20), "full": (128, 32, 100_000, 64, 100)}
 DATASET_SIZES = {"smoke": [8], "reduced": [1500, 15_000], "full": [10_000, 50_000, 100_000, 150_000]}
 SPEEDS = {"smoke": [0.5], "reduced": [0.5], "full": [0.75, 0.5, 0.25]}
 # The paper's share of successes, in per cent, on each of the squares.
@@ -38,7 +38,8 @@ ARCHITECTURES = {
 _SIMULATOR = "the simulator, with the raster renderer"
 _PAPERS_NETWORK = (
     "'Coarse to fine' and end_to_end are the paper's network, trained alike by this study. Like icp, they get one "
-    "try and no search in contact. policy is the task's own model, with its search and retries."
+    "try and no search in contact. The coarse stage is c2f's, whatever the dataset's size. policy is "
+    "the task's own model, with its search and retries."
 )
 
 
@@ -69,6 +70,11 @@ def _test(choices: Choices, task: Task, method: Method = "icp", speed: float = 1
 
 def _has_model(choices: Choices, task: Task) -> bool:
     return prepare(str(task.folder), "icp", choices.settings)[1] is not None
+
+
+def _shared(choices: Choices) -> list[str]:
+    note = "The three widest squares share one network and its images; the paper trains one for each."
+    return [note] * (choices.scale != "full" and not choices.tasks)
 
 
 def _untrained(choices: Choices, tasks: Sequence[Task]) -> list[str]:
@@ -104,7 +110,9 @@ def baselines(choices: Choices) -> Study:
     paper = (
         "Coarse to fine reaches about 100 % on all three tasks, far above both baselines. It gives plots, not figures."
     )
-    return Study(_SIMULATOR, METRICS, rows, paper, [_PAPERS_NETWORK, *_untrained(choices, tasks)], export)
+    return Study(
+        _SIMULATOR, METRICS, rows, paper, [_PAPERS_NETWORK, *_shared(choices), *_untrained(choices, tasks)], export
+    )
 
 
 def stress(choices: Choices) -> Study:
@@ -139,7 +147,7 @@ def inputs(choices: Choices) -> Study:
     """Colour, grey, stereo infrared and depth, at three clearances."""
     rows = [row for sense, paper in INPUTS.items() for row in _fine_stage(choices, sense, paper, sense)]
     paper = "Colour is best, then grey, infrared and depth. Its figures are from a real arm."
-    return Study(_SIMULATOR, METRICS, rows, paper, [_FINE_ONLY])
+    return Study(_SIMULATOR, METRICS, rows, paper, [_FINE_ONLY, *_shared(choices)])
 
 
 def architectures(choices: Choices) -> Study:
@@ -150,4 +158,4 @@ def architectures(choices: Choices) -> Study:
         for row in _fine_stage(choices, name, paper, "colour", keypoints=keypoints, decoder=decoder)
     ]
     paper = "Keypoints beat convolutions at 0.5 mm, and the decoder changes little. Its figures are from a real arm."
-    return Study(_SIMULATOR, METRICS, rows, paper, [_FINE_ONLY])
+    return Study(_SIMULATOR, METRICS, rows, paper, [_FINE_ONLY, *_shared(choices)])

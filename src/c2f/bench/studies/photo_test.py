@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -13,9 +13,9 @@ from c2f.bench.studies.bop import Instance, Item, as_pose
 from c2f.bench.studies.figures import Figure, percent, pose_figures
 from c2f.bench.studies.plan import Score
 from c2f.geometry.camera import Pinhole
-from c2f.geometry.pose import Array, apply, from_quaternion, pose
+from c2f.geometry.pose import Array, apply, from_quaternion, pose, step_between
 from c2f.learning.course import digest
-from c2f.perception.boxed import BoxedSolver, box_crop
+from c2f.perception.boxed import BoxedSolver, box_crop, box_of
 from c2f.perception.frame import ArrayFrame
 from c2f.perception.model import session
 from c2f.perception.photo import open_image
@@ -23,6 +23,7 @@ from c2f.perception.photo import open_image
 ROLLS = np.radians([-16, -8, 0, 8, 16])  # c2f's network sees each crop at these turns.
 POINTS_A_VIEW = 120
 LEAST_POINTS = 12
+LOOSE_BOX = 0.035  # Exact boxes differ by less than this share, in the median, from the size that the points give.
 
 
 def regressed(network: onnxruntime.InferenceSession, image: Array, lens: Pinhole) -> Array:
@@ -48,7 +49,14 @@ def _matches(network: onnxruntime.InferenceSession, frame: ArrayFrame, box: Arra
 def add_error(item: Item, estimate: Array, truth: Array) -> float:
     """The mean distance between the object's points in the two poses; to the nearest one if it is symmetric."""
     ours, theirs = apply(estimate, item.points), apply(truth, item.points)
-    return float((KDTree(ours).query(theirs)[0] if item.symmetric else np.linalg.norm(ours - theirs, axis=1)).mean())
+    return float((KDTree(ours).query(theirs)[0] if item.symmetries else np.linalg.norm(ours - theirs, axis=1)).mean())
+
+
+class _Found(NamedTuple):
+    poses: list[Array]  # Without the box's edges, and then with them.
+    excess: float  # The share by which the box is larger than the object in the first of them.
+    score: float
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -64,32 +72,48 @@ class PhotoTest:
     def __post_init__(self) -> None:
         files = [(one, one.photo.stat().st_size, one.photo.stat().st_mtime_ns) for one in self.scored + self.others]
         item = self.item
-        facts = item.number, item.name, item.diameter, item.symmetric, item.points.tobytes()
+        facts = item.number, item.name, item.diameter, item.symmetries, item.points.tobytes()
         object.__setattr__(self, "content", digest(facts, files, len(self.scored)))
 
     def __call__(self, network: Path | None) -> Score:
         assert network is not None
-        opened, item = session(network.read_bytes()), self.item
+        opened, item, notes = session(network.read_bytes()), self.item, []
         solver = None if self.method == "regressor" else BoxedSolver(np.array(item.mesh.convex_hull.vertices))
-        estimates = []
-        for one in self.scored + self.others:
-            rgb, started = np.array(open_image(one.photo).convert("RGB")), time.perf_counter()
-            frame = ArrayFrame(0, Pinhole(rgb.shape[1], rgb.shape[0], *one.intrinsics), rgb)
-            found, score = self._estimate(opened, solver, frame, np.array(one.box))
-            estimates.append(
-                {"scene": one.scene, "frame": one.frame, "object": item.number, "score": round(score, 4)}
-                | {"pose": (found @ pose(-item.centre))[:3].ravel().tolist(), "seconds": time.perf_counter() - started}
+        instances = self.scored + self.others
+        found = [self._estimate(opened, solver, one) for one in instances]
+        fitted = self.method == "points" and bool(found)
+        if fitted and abs(excess := float(np.median([f.excess for f in found]))) > LOOSE_BOX:
+            fitted = False
+            notes.append(
+                f"The boxes of object {item.number} are {excess:+.1%} off its size, so their edges are not fitted."
             )
-        return {"figures": self._figures(estimates), "estimates": estimates}
+        if not any(one.truth for one in self.scored):
+            notes.append(f"Object {item.number} has no labelled pose in these frames, so it is not scored.")
+        estimates = [
+            {"scene": one.scene, "frame": one.frame, "object": item.number, "score": round(f.score, 4)}
+            | {"pose": (f.poses[fitted] @ pose(-item.centre))[:3].ravel().tolist(), "seconds": f.seconds}
+            for one, f in zip(instances, found, strict=True)
+        ]
+        return {"figures": self._figures(estimates), "estimates": estimates, "notes": notes}
 
-    def _estimate(
-        self, network: onnxruntime.InferenceSession, solver: BoxedSolver | None, frame: ArrayFrame, box: Array
-    ) -> tuple[Array, float]:
+    def _estimate(self, network: onnxruntime.InferenceSession, solver: BoxedSolver | None, one: Instance) -> _Found:
+        rgb, box, started = np.array(open_image(one.photo).convert("RGB")), np.array(one.box), time.perf_counter()
+        frame = ArrayFrame(0, Pinhole(rgb.shape[1], rgb.shape[0], *one.intrinsics), rgb)
         if solver is None:
             crop = box_crop(frame.camera, box, network.get_inputs()[0].shape[1])
-            return crop.camera_from_crop @ regressed(network, crop.color(frame), crop.lens), 1.0
-        pixels, points, sigmas, shown = _matches(network, frame, box, self.item.mesh.extents.max())
-        return solver.solve(frame.camera, box, pixels, points, sigmas, self.method == "points"), float(shown.mean())
+            poses, score = [crop.camera_from_crop @ regressed(network, crop.color(frame), crop.lens)], 1.0
+        else:
+            pixels, points, sigmas, shown = _matches(network, frame, box, self.item.mesh.extents.max())
+            fits = (False, True) if self.method == "points" else (False,)
+            poses, score = [solver.solve(frame.camera, box, pixels, points, sigmas, fit) for fit in fits], shown.mean()
+        own = box_of(frame.camera.project(apply(poses[0], self.item.mesh.vertices)))
+        excess = float((box[2:] - box[:2]).sum() / (own[2:] - own[:2]).sum()) - 1
+        return _Found(poses, excess, float(score), time.perf_counter() - started)
+
+    def _nearest(self, estimate: Array, truth: Array) -> Array:
+        """Of the true poses that look the same."""
+        twins = [truth, *(truth @ symmetry for symmetry in self.item.symmetries)]
+        return min(twins, key=lambda twin: float(np.linalg.norm(step_between(estimate, twin)[3:])))
 
     def _figures(self, estimates: list[Score]) -> dict[str, Figure]:
         """Also notes each scored estimate's ADD, as a share of the diameter."""
@@ -98,5 +122,8 @@ class PhotoTest:
             return {}
         for estimate, truth in labelled:
             estimate["add"] = add_error(self.item, as_pose(estimate["pose"]), truth) / self.item.diameter
-        figures = pose_figures([as_pose(e["pose"]) for e, _ in labelled], [truth for _, truth in labelled])
+        poses = [as_pose(estimate["pose"]) for estimate, _ in labelled]
+        figures = pose_figures(
+            poses, [self._nearest(at, truth) for at, (_, truth) in zip(poses, labelled, strict=True)]
+        )
         return figures | {"recall": percent([e["add"] < 0.1 for e, _ in labelled])}

@@ -12,9 +12,9 @@ from c2f.bench.studies.bop import Item, object_numbers, read_instances, read_ite
 from c2f.bench.studies.figures import POSE_METRICS
 from c2f.bench.studies.photo_test import PhotoTest
 from c2f.bench.studies.plan import Choices, Result, Row, Study
-from c2f.bench.studies.quality import REGRESSORS
+from c2f.bench.studies.quality import REGRESSORS, TRAINER_NOTE
 from c2f.errors import C2FError
-from c2f.geometry.pose import Array
+from c2f.geometry.pose import Array, pose
 from c2f.learning.course import Course, digest
 from c2f.learning.pose_samples import PoseSource
 from c2f.perception.photo import open_image
@@ -33,6 +33,7 @@ BEST = Style(level=5, table="textures", distractors=True, wide=True)
 RECIPES = {"smoke": (32, 4, 8, 2, 4), "reduced": (64, 24, 30_000, 4500, 48), "full": (128, 48, 500_000, 100_000, 64)}
 MAX_PHOTOS, PHOTO_PIXELS = 500, 384
 METRICS = {"recall": "ADD recall, %", **POSE_METRICS}
+_UPRIGHT = "Objects are taken to stand with the mesh's z up, seen from above by a camera rolled less than 50°."
 _FRAMES = {"first": "the first half of the frames", "last": "the last half of the frames", "all": "all frames"}
 
 
@@ -70,6 +71,18 @@ def _backgrounds(folder: Path, data: Path) -> tuple[Array, ...]:
     return tuple(photos)
 
 
+def _best(choices: Choices, item: Item, count: int, steps: int, batch: int) -> Course:
+    size, width = RECIPES[choices.scale][:2]
+    options: dict[str, Any] = {"width": width}
+    if item.symmetries:  # As they move the labelled points.
+        labels_from_file = np.diag([*np.full(3, 1 / item.mesh.extents.max()), 1]) @ pose(-item.centre)
+        options["symmetries"] = (
+            labels_from_file @ np.array(item.symmetries) @ np.linalg.inv(labels_from_file)
+        ).tolist()
+    source = PoseSource(item.name, item.mesh, item.colors, BEST, size, True)
+    return Course("points", ((source, count),), steps, batch, options)
+
+
 def randomisation(choices: Choices) -> Study:
     """The five kinds of randomisation against dataset size, on real photos."""
     data, (size, width, _, steps, batch), rows = _data(choices), REGRESSORS[choices.scale], []
@@ -77,7 +90,7 @@ def randomisation(choices: Choices) -> Study:
     photos = _backgrounds(choices.backgrounds, data) if choices.backgrounds else ()
     for number in choices.objects or object_numbers(data)[: None if choices.scale == "full" else 1]:
         item = read_item(data, number)
-        test = _test(choices, "regressor", item)
+        test, group = _test(choices, "regressor", item), f"Object {number}, by training images"
         for kind, style in KINDS.items():
             own = photos if kind == "photos" else ()
             name = digest(item.name, [hashlib.sha256(photo.data).digest() for photo in own])
@@ -86,14 +99,21 @@ def randomisation(choices: Choices) -> Study:
                 course = Course(
                     "regressor", ((source, count),), min(steps, epochs * count // batch), batch, {"width": width}
                 )
-                rows.append(Row(f"Object {number}, by training images", kind, str(count), course, test))
+                rows.append(Row(group, kind, str(count), course, test))
+        ours = _best(choices, item, count, course.steps, batch)
+        rows.append(Row(group, "c2f's recipe", str(count), ours, _test(choices, "points", item)))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",
         POSE_METRICS,
         rows,
         "Textures with distractors are best, and distractors matter more than textures for position. Plain and "
         "photo backgrounds fail. More images always help. The paper gives plots, not figures.",
-        [] if photos else ["Photo backgrounds are left out. Name a folder of photos with --backgrounds."],
+        [
+            TRAINER_NOTE,
+            "c2f's recipe is that of the study 'real', on as many images and steps as the regressors.",
+            _UPRIGHT,
+            *["Photo backgrounds are left out. Name a folder of photos with --backgrounds."] * (not photos),
+        ],
     )
 
 
@@ -103,11 +123,10 @@ def _write_poses(results: Sequence[Result], out: Path, _: str) -> None:
 
 def real(choices: Choices) -> Study:
     """c2f's best recipe, from the meshes alone to poses in real photos."""
-    data, (size, width, count, steps, batch), rows = _data(choices), RECIPES[choices.scale], []
+    data, (count, steps, batch), rows = _data(choices), RECIPES[choices.scale][2:], []
     for number in choices.objects or object_numbers(data):
         item = read_item(data, number)
-        source = PoseSource(item.name, item.mesh, item.colors, BEST, size, True)
-        course = Course("points", ((source, count),), steps, batch, {"width": width})
+        course = _best(choices, item, count, steps, batch)
         rows.append(Row("By object", "points and box", str(number), course, _test(choices, "points", item, True)))
         rows.append(Row("By object", "points alone", str(number), course, _test(choices, "points alone", item)))
     return Study(
@@ -116,7 +135,11 @@ def real(choices: Choices) -> Study:
         rows,
         "On Linemod-Occluded, from synthetic images and with detected boxes, GDR-Net reaches a mean recall of 48 % on "
         "ape, can, cat and duck, and 60 % with its refiner. Labelled boxes make the task easier than that.",
-        ["poses.csv holds the 'points and box' poses, for all frames. 'Points alone' does not fit the box's edges."],
+        [
+            "poses.csv holds the 'points and box' poses, for all frames. These take their depth mostly from the box's "
+            "edges, which must be exact to a pixel. 'Points alone' uses the box only to cut the crop.",
+            _UPRIGHT,
+        ],
         _write_poses,
         averaged="recall",
     )

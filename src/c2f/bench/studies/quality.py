@@ -21,7 +21,9 @@ from c2f.sim.tabletop import Style
 REGRESSORS = {"smoke": (32, 2, 8, 2, 4), "reduced": (64, 8, 8192, 1200, 32), "full": (224, 64, 30_000, 85_000, 32)}
 LEVELS = {"smoke": [1, 8], "reduced": [1, 2, 4, 8], "full": [1, 2, 3, 4, 5, 6, 7, 8]}
 SHARES = {"smoke": [0.25], "reduced": [0, 0.25, 1], "full": [0, 0.1, 0.25, 0.5, 0.75, 1]}
-COST = 27.2 / 8.4  # Of an image at level 8 over one at level 1, as the paper measured it.
+# The time of an image at level 8 over one at level 1, as measured at each size. It is fixed so that runs repeat.
+COSTS = {"smoke": 2.6, "reduced": 2.6, "full": 7.1}
+TRAINER_NOTE = "The regressors learn with c2f's trainer (Muon, batch norm), not with the paper's Adam schedule."
 COLOR = np.array([0.85, 0.35, 0.15])
 PAPER = {
     1: (4.37, 12.46, 13.0),
@@ -81,7 +83,7 @@ def quality(choices: Choices) -> Study:
             )
             rows.append(Row("By render level", shape, str(level), alone, test, dict(paper)))
         for share in SHARES[choices.scale]:
-            total = count / (1 - share + share * COST)
+            total = count / (1 - share + share * COSTS[choices.scale])
             data = tuple((sources[level], round(n)) for level, n in ((1, (1 - share) * total), (8, share * total)) if n)
             group = "By share of level 8 among level 1, in the same rendering time"
             rows.append(Row(group, shape, f"{100 * share:g} %", replace(course, data=data), test))
@@ -91,4 +93,5 @@ def quality(choices: Choices) -> Study:
         rows,
         "Each level lowers the errors, and lights do so most. A quarter of level 8 gives most of its gain. "
         "The paper's figures are from real photos at 224 px.",
+        [TRAINER_NOTE, f"An image at level 8 counts as {COSTS[choices.scale]:g} at level 1."],
     )

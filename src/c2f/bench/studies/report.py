@@ -12,6 +12,7 @@ from c2f.bench.report_page import Picture, Section, write_page
 from c2f.bench.report_plots import COLORS, GREY, svg
 from c2f.bench.studies.plan import Result, Study
 from c2f.files import replacing
+from c2f.workers import code_digest
 
 FORMAT = 1
 Record = dict[str, Any]
@@ -30,12 +31,15 @@ def _means(study: Study, rows: Sequence[Record]) -> dict[str, list[float]]:
 
 def record(study: Study, results: Sequence[Result], head: Record) -> Record:
     """All that a study found, as plain data."""
-    rows = [
+    rows: list[Record] = [
         {"group": row.group, "series": row.series, "setting": row.setting, "paper": row.paper, "training": training}
         | score
         for row, score, _, training in results
     ]
-    about = {"measured_on": study.measured_on, "metrics": study.metrics, "paper": study.paper, "notes": study.notes}
+    notes = list(dict.fromkeys([*study.notes, *(note for row in rows for note in row.pop("notes", ()))]))
+    if any(row["training"] and row["training"].get("code") != code_digest() for row in rows):
+        notes.append("Another version of c2f trained some of these networks. Give a new --out to train them again.")
+    about = {"measured_on": study.measured_on, "metrics": study.metrics, "paper": study.paper, "notes": notes}
     return {"format": FORMAT, **head, **about, "averaged": study.averaged, "means": _means(study, rows), "rows": rows}
 
 
@@ -64,7 +68,7 @@ def _plot(rows: Sequence[Record], key: str, heading: str) -> Figure:
     axes = figure.subplots()
     settings, series = (list(dict.fromkeys(row[part] for row in rows)) for part in ("setting", "series"))
     for i, name in enumerate(series):
-        color, beside = (*COLORS, GREY)[i % 5], 0.6 * (i + 0.5) / len(series) - 0.3
+        color, beside = (*COLORS, "#e69f00", GREY)[i % 6], 0.6 * (i + 0.5) / len(series) - 0.3
         own = [(settings.index(row["setting"]) + beside, row) for row in rows if row["series"] == name]
         x, y, low, high = np.reshape([(x, *r["figures"][key]) for x, r in own if key in r["figures"]], (-1, 4)).T
         axes.errorbar(x, y, np.maximum(0, [y - low, high - y]), fmt="o", color=color, label=name, clip_on=False)

@@ -18,7 +18,7 @@ from c2f.control.stages import LocalJob, LocalStages
 from c2f.geometry.pose import Array, invert, levelled, lifted, pose
 from c2f.learning.model_folder import write_end_to_end
 from c2f.learning.views import Sense, looker
-from c2f.parts.task import find_task, load_task
+from c2f.parts.task import find_task, load_task, task_files
 from c2f.perception.belief import Belief, Sighting
 from c2f.perception.card import END_TO_END_FOLDER
 from c2f.perception.end_to_end import CloneEstimator
@@ -89,15 +89,16 @@ class TrialTest:
     def __call__(self, network: Path | None) -> Score:
         if network and self.runs == "method":
             with tempfile.TemporaryDirectory() as scratch:
-                folder = Path(scratch, "task")
-                shutil.copytree(find_task(self.task), folder, ignore=shutil.ignore_patterns(".*", END_TO_END_FOLDER))
+                folder = Path(scratch)
+                for path in task_files(find_task(self.task)):
+                    shutil.copy(path, folder)
                 write_end_to_end(folder / END_TO_END_FOLDER, network.parent, load_task(folder), self.settings, "")
                 trials = self._run(str(folder), None)
         else:
             trials = self._run(self.task, network)
         errors = [trial.entry_error_mm for trial in trials if trial.entry_error_mm is not None]
         figures = {"seated": percent([trial.seated for trial in trials])}
-        if len(errors) > len(trials) / 2:  # Otherwise most trials never came to the entry.
+        if len(errors) >= 0.8 * len(trials):  # The others count as the worst. With more, the interval has no end.
             ranked = errors + [max(errors)] * (len(trials) - len(errors))
             figures["entry_mm"] = resampled(ranked, np.median)
         return {"figures": figures, "trials": [trial.record() for trial in trials]}
