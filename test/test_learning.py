@@ -78,9 +78,13 @@ def test_the_screws_landmarks_are_corners_of_the_mesh_as_the_part_enters():
     assert np.linalg.norm(points[:, None] - vertices, axis=2).min(axis=1).max() < 1e-9
 
 
-def test_labels_agree_with_the_rendered_depth(samples):
+def test_labels_agree_with_the_rendered_depth(monkeypatch):
     """Just above the ring's front lower edge, found from the landmarks alone, the depth is the ring's."""
-    task = TASKS["square_0.5mm"]
+    monkeypatch.setattr("c2f.learning.samples.MOUNT_SIGMA", 0)  # So the camera's distance is known.
+    task, rng = TASKS["square_0.5mm"], np.random.default_rng(0)
+    draw_one = StudioSource([task], Settings(), "fine").open()
+    drawn = [draw_one(rng, 0) for _ in range(24)]
+    samples = {key: torch.from_numpy(np.stack([sample[key] for sample in drawn])) for key in drawn[0]}
     moving = expert.landmarks(task)[1]
     front = (moving[:, 0] > 0.029) & (moving[:, 2] < 0.001)
     assert front.sum() == 2
@@ -89,7 +93,7 @@ def test_labels_agree_with_the_rendered_depth(samples):
     pixels = samples["landmarks"][:, expert.FIXED_LANDMARKS :][:, front].mean(1) - torch.tensor([0, 4])
     u, v = (pixels * DEPTH_SIZE / FINE_SIZE).long().T
     depths = samples["depth"][torch.arange(len(u)), v, u].float()
-    assert (depths - (moving[front].mean(0) - target) @ forward).abs().max() < 0.016
+    assert (depths - (moving[front].mean(0) - target) @ forward).abs().max() < 0.009
 
 
 def test_training_lowers_the_loss(stored, samples, tmp_path):
