@@ -22,6 +22,8 @@ from c2f.sim.raster import Raster
 from c2f.sim.view import View
 from c2f.workers import Workers
 
+TURN, WARM_UP = 100, 2  # The first turns compile the shaders, and are not counted.
+
 
 class _PlainStudio(Studio):
     """The same scenes, looks, labels and camera effects. But MuJoCo renders: two passes, as `mujoco.Renderer` does."""
@@ -49,19 +51,20 @@ def _peak_megabytes(task: str, count: int) -> float:
 
 @click.command()
 @click.argument("tasks", nargs=-1)
-@click.option("--images", default=300, show_default=True)
+@click.option("--turns", default=4, show_default=True, help=f"Of {TURN} images each.")
 @click.option("--memory", default=0, help="Also measure the memory of a dataset of this size, and of ten times that.")
-def main(tasks: tuple[str, ...], images: int, memory: int) -> None:
+def main(tasks: tuple[str, ...], turns: int, memory: int) -> None:
     """Time the policy's samples on one core, taking turns between the two ways."""
     tasks = tasks or ("square_0.5mm", "round_5mm", "screw_2.5mm")
     for name in tasks:
         studios = [kind(load_task(name), Settings()) for kind in (Studio, _PlainStudio)]
-        seconds = np.zeros((images + 50, 2))  # The first 50 compile the shaders.
-        for i, j in np.ndindex(seconds.shape):
-            started = time.process_time()
-            studios[j].fine(np.random.default_rng(i))
-            seconds[i, j] = time.process_time() - started
-        ours, plain = 1000 * seconds[50:].mean(axis=0)
+        seconds = np.zeros((WARM_UP + turns, 2))
+        for turn, way in np.ndindex(seconds.shape):
+            rng, started = np.random.default_rng(turn), time.process_time()
+            for _ in range(TURN):
+                studios[way].fine(rng)
+            seconds[turn, way] = time.process_time() - started
+        ours, plain = 1000 * seconds[WARM_UP:].mean(axis=0) / TURN
         click.echo(f"{name}: {ours:.1f} ms an image, against {plain:.1f} ms: {plain / ours:.2f} times as fast")
     for count in (memory, 10 * memory) if memory else ():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:

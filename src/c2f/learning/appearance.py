@@ -14,9 +14,9 @@ from c2f.sim.look import TEXTURE_PIXELS, Look, draw_look
 
 def wide_look(rng: np.random.Generator, centre: Array, keep_out: float, clutter: float) -> Look:
     """A look of the cell, pushed further. ``clutter`` is the chance of objects around the base-frame ``centre``."""
-    look = draw_look(rng, "clutter" if rng.uniform() < clutter else "nominal", centre, keep_out)
+    look = draw_look(rng, "clutter" if rng.uniform() < clutter else "nominal", centre, keep_out, stock=True)
     if rng.uniform() < 0.12:
-        look = replace(look, torch=draw_look(rng, "torch", centre, keep_out).torch)
+        look = replace(look, torch=draw_look(rng, "torch", centre, keep_out, stock=True).torch)
     if rng.uniform() < 0.3:
         return look
     ambient, main, second = rng.uniform((0.3, 0.0, 0.0), (2.2, 1.5, 2.2))

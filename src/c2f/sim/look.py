@@ -1,6 +1,7 @@
 """How a scene looks, whichever renderer draws it."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from c2f.geometry.pose import Array
 
 TEXTURE_PIXELS = 256
+STOCK_GRAINS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,16 +80,27 @@ def draw_direction(rng: np.random.Generator, least_elevation_deg: float) -> Arra
     return -np.array([np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)])
 
 
-def draw_table(rng: np.random.Generator) -> Array:
-    """Two colours, mixed by blotches or by grain."""
+def _grain(rng: np.random.Generator) -> Array:
+    """Blotches or streaks."""
     size, stretch = (TEXTURE_PIXELS, TEXTURE_PIXELS), rng.choice([1, 1, 4, 8])
     mix = np.zeros(size, "float32")
     for cells in (8, 16, 32, 64, 128):
         layer = rng.standard_normal((cells, cells // stretch), "float32")
         mix += cv2.resize(rng.uniform() * layer, size, interpolation=cv2.INTER_CUBIC)
+    return mix
+
+
+@cache
+def _stock_grain(number: int) -> Array:
+    return _grain(np.random.default_rng([STOCK_GRAINS, number]))
+
+
+def draw_table(rng: np.random.Generator, stock: bool = False) -> Array:
+    """Two colours, mixed by a new grain or, much quicker, by one from the ``stock``."""
+    mix = _stock_grain(int(rng.integers(STOCK_GRAINS))) if stock else _grain(rng)
     mean, swing = rng.uniform(0.15, 0.85, 3), rng.uniform(0.01, 0.12) * rng.uniform(0.6, 1.4, 3)
-    gains, levels = 255 * swing / cv2.meanStdDev(mix)[1].item(), 255 * mean - 0.5
-    return cv2.merge([cv2.addWeighted(mix, a, mix, 0, b, dtype=cv2.CV_8U) for a, b in zip(gains, levels, strict=True)])
+    channels = zip(255 * swing / cv2.meanStdDev(mix)[1].item(), 255 * mean - 0.5, strict=True)
+    return cv2.merge([cv2.addWeighted(mix, gain, mix, 0, level, dtype=cv2.CV_8U) for gain, level in channels])
 
 
 def _clutter(rng: np.random.Generator, centre: Array, keep_out: float, target_color: Array) -> tuple[Clutter, ...]:
@@ -106,7 +119,7 @@ def _clutter(rng: np.random.Generator, centre: Array, keep_out: float, target_co
     return tuple(objects)
 
 
-def draw_look(rng: np.random.Generator, condition: str, centre: Array, keep_out: float) -> Look:
+def draw_look(rng: np.random.Generator, condition: str, centre: Array, keep_out: float, stock: bool = False) -> Look:
     """A new look. Clutter stands around the base-frame xy ``centre``, at least ``keep_out`` from it."""
     ambient, main, second = (
         (0.2 if condition == "dark" else 1.0) * rng.uniform(low, high) * rng.uniform(0.85, 1.15, 3)
@@ -115,7 +128,7 @@ def draw_look(rng: np.random.Generator, condition: str, centre: Array, keep_out:
     lights = Light(draw_direction(rng, 35), main), Light(draw_direction(rng, 15), second)
     moving, fixed = rng.uniform(0.1, 0.9, (2, 3))
     fingers, gripper = rng.uniform(0.05, 0.6, (2, 1)) * rng.uniform(0.8, 1.2, (2, 3))
-    table, tile, gloss = draw_table(rng), rng.uniform(0.3, 0.8), rng.uniform(0, 0.3)
+    table, tile, gloss = draw_table(rng, stock), rng.uniform(0.3, 0.8), rng.uniform(0, 0.3)
     torch = None
     if condition == "torch":
         heading = rng.uniform(0, 2 * np.pi)
