@@ -53,9 +53,17 @@ class CloningLesson(Lesson):
     outputs = "action", "covariance"
     axes: Tensor
     units: Tensor
+    learnt: Tensor
 
     def __init__(
-        self, samples: Batch, width: int, ray_axes: list[list[float]], keypoints: bool, decoder: bool, lit: bool
+        self,
+        samples: Batch,
+        width: int,
+        ray_axes: list[list[float]],
+        keypoints: bool,
+        decoder: bool,
+        lit: bool,
+        yaw: bool = True,
     ) -> None:
         super().__init__()
         height, columns, channels = self.image_shape = tuple(samples["image"].shape[1:])  # type: ignore[assignment]
@@ -71,6 +79,8 @@ class CloningLesson(Lesson):
         for layer in (self.linear, self.out):
             nn.init.zeros_(layer.weight)
         self.register_buffer("axes", torch.block_diag(torch.tensor(ray_axes), torch.ones(1, 1)))
+        # A round part's yaw is always 0. Its expected error would shrink without end, and its gradient drown the rest.
+        self.register_buffer("learnt", torch.tensor([True, True, True, yaw]), persistent=False)
         self.register_buffer("units", torch.tensor(ACTION_UNITS))
 
     def _answer(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -80,6 +90,7 @@ class CloningLesson(Lesson):
             features, grid = self.neck(maps)
             features = self.norm(features)
             action, spread = (self.linear(features) + 0.3 * self.out(self.mlp(features))).chunk(2, 1)
+            action, spread = action * self.learnt, spread * self.learnt
             # One output has to span from a third of a metre down to a tenth of a millimetre.
             return action * (1 + action**2 / 9), 0.3 * spread.clamp(-4, 4).exp(), grid
 

@@ -56,6 +56,7 @@ def _course(choices: Choices, task: Task, sense: Sense, count: int | None = None
     mount = Settings(arm=cell.arm, hand_from_camera=cell.hand_from_camera, table_height=cell.table_height)
     source = ViewSource(digest([task_digest(one) for one in tasks]), tasks, mount, sense, size)
     fixed = {"width": width, "ray_axes": expert.ray_axes(tasks[0], cell).round(5).tolist(), "lit": sense != "depth"}
+    fixed |= {} if task.symmetry.fit else {"yaw": False}
     data = ((source, count or DATASET_SIZES[choices.scale][-1]),)
     return Course("cloning", data, steps, batch, fixed | {"keypoints": True, "decoder": True} | options)
 
