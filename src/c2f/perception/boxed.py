@@ -12,7 +12,7 @@ from c2f.perception.crop import Crop, looking_at
 
 BOX_SHARE = 0.8  # Of a crop's side.
 BOX_SIGMA = 0.5  # Pixels.
-INDEPENDENT_POINTS = 6  # A network's errors are shared over the image, so all its points count as this many.
+INDEPENDENT_POINTS = 20  # A network's errors are shared over the image, so all its points count as this many.
 STARTS, GRID_VIEWS, GRID_POINTS = 3, 4000, 80
 
 
