@@ -15,8 +15,8 @@ from c2f.parts.task import load_task
 from c2f.perception.crop import fine_lens
 from c2f.settings import Settings
 from c2f.sim.look import draw_look
-from c2f.sim.raster import Raster
-from c2f.sim.sketch import Sketch, creased
+from c2f.sim.raster import Raster, creased
+from c2f.sim.sketch import Sketch
 from c2f.sim.tabletop import LEVELS, Style
 
 RED = np.array([0.9, 0.1, 0.1])

@@ -99,10 +99,8 @@ def run_batch(
     left = [seed for seed in seeds if seed not in done]
     if workers.ray is None:
         workers = Workers(max(1, min(workers.jobs or cores(), len(left))))
-    trials, start = (
-        workers.map(_Runner(case.portable() if workers.ray else case, fingerprint), left),
-        len(seeds) - len(left),
-    )
+    trials = workers.map(_Runner(case.portable() if workers.ray else case, fingerprint), left)
+    start = len(seeds) - len(left)
     for seed, trial in tqdm(trials, total=len(seeds), initial=start, unit="trial", disable=None if progress else True):
         done[seed] = trial
         if journal:

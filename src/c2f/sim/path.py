@@ -11,8 +11,8 @@ from c2f.geometry.pose import Array, apply, lifted, pose
 from c2f.parts.task import Task
 from c2f.sim.look import Clutter, Look, draw_look
 from c2f.sim.path_light import Lamp, Tracer
-from c2f.sim.raster import Raster
-from c2f.sim.sketch import SHEET, creased
+from c2f.sim.raster import Raster, creased
+from c2f.sim.sketch import SHEET
 from c2f.sim.tabletop import KNOWN_TABLE, draw_lights
 from c2f.sim.view import View
 

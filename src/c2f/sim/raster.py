@@ -52,11 +52,16 @@ _XML = f"""
 _TABLE, _MOVING, _FIXED, _GRIPPER, _CLUTTER = 0, 1, 2, 3, 6  # Indices of the geoms above.
 
 
+def creased(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
+    """The mesh with its sharp edges split, so that they shade as edges."""
+    return trimesh.graph.smooth_shade(mesh, np.radians(25))
+
+
 def _add_mesh(spec: mujoco.MjSpec, name: str, mesh: trimesh.Trimesh) -> None:
     """Add a mesh with sharp creases. Light is worked out at vertices, so a coarse mesh is subdivided."""
     if len(mesh.faces) < 200:
         mesh = mesh.subdivide().subdivide()
-    mesh = trimesh.graph.smooth_shade(mesh, np.radians(25))
+    mesh = creased(mesh)
     spec.add_mesh(
         name=name,
         uservert=mesh.vertices.ravel(),

@@ -8,15 +8,10 @@ from c2f.geometry.pose import Array, lifted, pose
 from c2f.parts.task import Task
 from c2f.sim.look import Look
 from c2f.sim.painter import Body, Lamp, Painter, Painting, Shape
-from c2f.sim.raster import SHADOW_PIXELS, SHADOW_REACH
+from c2f.sim.raster import SHADOW_PIXELS, SHADOW_REACH, creased
 from c2f.sim.view import LAYER_HEIGHT, View
 
 SHEET = trimesh.Trimesh([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], [(0, 1, 2), (0, 2, 3)])
-
-
-def creased(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
-    """The mesh with its sharp edges split, so that they shade as edges."""
-    return trimesh.graph.smooth_shade(mesh, np.radians(25))
 
 
 def unit_shapes(painter: Painter) -> dict[str, Shape]:
@@ -44,7 +39,7 @@ class Sketch:
         self._table, self._lines, self._shadow_pixels = 0, 0, shadow_pixels
 
     def paint(self, camera: Pinhole, view: View, look: Look, smooth: bool = True) -> Painting:
-        """Colour and depth, with the fixed part marked. ``smooth`` takes four samples a pixel."""
+        """Colour and depth. ``smooth`` takes four samples a pixel."""
         if look is not self._look:
             self._look, self._table = look, self._painter.texture(look.table, self._table)
             if look.layer_lines:
@@ -72,7 +67,7 @@ class Sketch:
         layers = np.eye(4)[[0, 2]] / LAYER_HEIGHT
         for i, (at, color) in enumerate(((view.base_from_moving, look.moving), (view.base_from_fixed, look.fixed))):
             if at is not None:
-                bodies.append(Body(self._parts[i], at, color, *finish, layers, marked=i == 1))
+                bodies.append(Body(self._parts[i], at, color, *finish, layers))
         for thing in look.clutter:
             at = pose((*thing.xy, view.table_height)) @ lifted(thing.half_size[2], thing.yaw)
             bodies.append(Body(self._shapes[thing.shape], stretched(at, thing.half_size), thing.color, 0.5))

@@ -12,7 +12,8 @@ from c2f.geometry.pose import Array, invert, lifted, pose
 from c2f.sim.look import draw_direction
 from c2f.sim.painter import FAR, Body, Lamp, Painter, Painting
 from c2f.sim.patterns import any_color, draw_pattern
-from c2f.sim.sketch import SHEET, creased, stretched, unit_shapes
+from c2f.sim.raster import creased
+from c2f.sim.sketch import SHEET, stretched, unit_shapes
 
 PATTERNS = 200
 KNOWN_TABLE = np.array([0.55, 0.55, 0.5])

@@ -15,7 +15,7 @@ from c2f.errors import C2FError
 from c2f.files import replacing
 from c2f.geometry.pose import Array, pose
 from c2f.parts.cad import read_mesh
-from c2f.sim.sketch import creased
+from c2f.sim.raster import creased
 
 MAX_JSON_BYTES = 200 * 10**6
 MAX_FACES = 4000  # A finer mesh is simplified for drawing.

@@ -1,6 +1,7 @@
 """Runs a study's rows: draw, train, test. Each piece is stored under its digest, so runs resume and studies share."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -16,6 +17,7 @@ from c2f.learning.course import Course, digest
 from c2f.learning.dataset import Dataset, Samples, Source, draw
 from c2f.workers import Workers, code_digest
 
+HELD_OUT_SHARDS = 3  # The first of each source.
 _TRAINED = "network.onnx", "facts.json"
 
 
@@ -33,7 +35,7 @@ class Work:
     folder: Path
     seed: int
     device: str
-    shard: int  # Samples a shard. The first three shards of a source are held out.
+    shard: int  # Samples a shard.
 
     def run(self, rows: Sequence[Row], workers: Workers) -> list[Result]:
         """Do all that is not done yet."""
@@ -72,8 +74,8 @@ class Work:
     def _draw(self, courses: Sequence[Course], workers: Workers) -> None:
         largest: dict[Path, Dataset] = {}
         for source, count in sorted((part for course in courses for part in course.data), key=lambda part: part[1]):
-            folder, whole_shards = self._samples(source), (3 - -count // self.shard) * self.shard
-            largest[folder] = Dataset(source, folder, whole_shards, (self.seed,), self.shard)
+            folder, shards = self._samples(source), HELD_OUT_SHARDS + math.ceil(count / self.shard)
+            largest[folder] = Dataset(source, folder, shards * self.shard, (self.seed,), self.shard)
         draw(list(largest.values()), workers, "Drawing")
 
     def _check_shared(self) -> None:
@@ -83,7 +85,7 @@ class Work:
     def _train(self, course: Course) -> None:
         self._check_shared()
         stored = [Samples(self._samples(source)) for source, _ in course.data]
-        cut = 3 * self.shard
+        cut = HELD_OUT_SHARDS * self.shard
         first, *rest = (samples[cut : cut + count] for samples, (_, count) in zip(stored, course.data, strict=True))
         teach = import_module("c2f.learning.school").teach  # Only these workers load torch.
         teach(course, sum(rest, first), stored[-1][:cut], self.seed, self.device, self._home(course))

@@ -14,6 +14,7 @@ from c2f.learning.model_folder import write_end_to_end
 from c2f.learning.views import Sense, ViewSource
 from c2f.parts.task import Task, load_task, portable_name, task_digest
 from c2f.perception.card import END_TO_END_FOLDER
+from c2f.perception.model import Model
 from c2f.settings import Method, Settings
 
 THREE_TASKS = "round_5mm", "screw_2.5mm", "square_0.5mm"
@@ -50,9 +51,8 @@ def _tasks(choices: Choices, default: Sequence[str]) -> list[Task]:
 def _course(choices: Choices, task: Task, sense: Sense, count: int | None = None, **options: bool) -> Course:
     """The built-in squares share a network, as they share a model, except at the paper's scale."""
     size, width, steps, batch, _ = NETWORKS[choices.scale]
-    squares = [load_task(name) for name in SQUARES[::-1]]
-    shared = choices.scale != "full" and task.folder in [square.folder for square in squares]
-    tasks, cell = tuple(squares if shared else [task]), choices.settings
+    shared = choices.scale != "full" and portable_name(task.folder) in SQUARES
+    tasks, cell = tuple(map(load_task, SQUARES[::-1])) if shared else (task,), choices.settings
     mount = Settings(arm=cell.arm, hand_from_camera=cell.hand_from_camera, table_height=cell.table_height)
     source = ViewSource(digest([task_digest(one) for one in tasks]), tasks, mount, sense, size)
     fixed = {"width": width, "ray_axes": expert.ray_axes(tasks[0], cell).round(5).tolist(), "lit": sense != "depth"}
@@ -64,13 +64,13 @@ def _course(choices: Choices, task: Task, sense: Sense, count: int | None = None
 def _test(choices: Choices, task: Task, method: Method = "icp", speed: float = 1.0, **options: Any) -> TrialTest:
     retries = choices.settings.retries if method == "policy" else 0
     settings = choices.settings.model_copy(update={"method": method, "retries": retries, "speed": speed})
-    model = prepare(str(task.folder), "icp", settings)[1]
+    model = _model(choices, task)
     content = digest(task_digest(task), model and model.card)
     return TrialTest(portable_name(task.folder), content, settings, NETWORKS[choices.scale][-1], **options)
 
 
-def _has_model(choices: Choices, task: Task) -> bool:
-    return prepare(str(task.folder), "icp", choices.settings)[1] is not None
+def _model(choices: Choices, task: Task) -> Model | None:
+    return prepare(str(task.folder), "icp", choices.settings)[1]
 
 
 def _shared(choices: Choices) -> list[str]:
@@ -79,7 +79,7 @@ def _shared(choices: Choices) -> list[str]:
 
 
 def _untrained(choices: Choices, tasks: Sequence[Task]) -> list[str]:
-    names = [task.name for task in tasks if not _has_model(choices, task)]
+    names = [task.name for task in tasks if not _model(choices, task)]
     return [f"policy is left out for {name}, which has no model for this cell. Run 'c2f train'." for name in names]
 
 
@@ -95,7 +95,7 @@ def baselines(choices: Choices) -> Study:
         ]
 
     for task in tasks:
-        methods: list[Method] = ["policy", "icp"] if _has_model(choices, task) else ["icp"]
+        methods: list[Method] = ["policy", "icp"] if _model(choices, task) else ["icp"]
         rows += [Row("By task", method, task.name, None, _test(choices, task, method)) for method in methods]
         rows += learnt("By task", task.name, task)
     for count in DATASET_SIZES[choices.scale]:
@@ -124,7 +124,7 @@ def stress(choices: Choices) -> Study:
     for task in tasks:
         group, course = f"On {task.name}, by condition", _course(choices, task, "whole")
         for name, case in cases.items():
-            if _has_model(choices, task):
+            if _model(choices, task):
                 rows.append(Row(group, "policy", name, None, _test(choices, task, "policy", **case)))
             rows.append(Row(group, "end_to_end", name, course, _test(choices, task, "end_to_end", **case)))
     paper = "On the 0.5 mm square, coarse to fine keeps its success under each of them. It gives plots, not figures."

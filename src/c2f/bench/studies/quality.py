@@ -14,7 +14,7 @@ from c2f.geometry.pose import invert
 from c2f.learning.course import Course
 from c2f.learning.pose_samples import PoseSource, draw_whole_view, whole_lens
 from c2f.perception.model import session
-from c2f.sim.sketch import creased
+from c2f.sim.raster import creased
 from c2f.sim.tabletop import Style
 
 # The image's side, VGG's first width, samples, steps and batch.
