@@ -69,11 +69,15 @@ def test_real_resumes_after_a_kill_and_its_poses_owe_nothing_to_the_labelled_one
         ("2", frame, "7") for frame in bop_data.FRAMES
     ]
     mesh, (early, late) = bop.read_mesh(data / "models/obj_000007.ply"), bop.read_instances(data, 7)
-    for row, instance in zip(written, early + late, strict=True):  # Untrained, it can still put the mesh in its box.
+    for row, instance in zip(written, early + late, strict=True):  # Untrained, it still aims the mesh at its box.
         at = bop.as_pose(
             np.column_stack([np.reshape(row["R"].split(), (3, 3)), row["t"].split()]).astype(float).ravel()
         )
-        assert box_of(bop_data.CAMERA.project(apply(at, mesh.vertices))) == pytest.approx(instance.box, abs=3)
+        off = box_of(bop_data.CAMERA.project(apply(at, mesh.vertices))) - instance.box
+        assert np.abs(off[:2] + off[2:]).max() / 2 < 1.5 and float(row["score"]) < 0.2
+    for estimate, instance in zip(found["rows"][1]["estimates"], late, strict=True):  # And the first fit fills it.
+        corners = apply(bop.as_pose(estimate["pose"]), mesh.vertices / 1000)
+        assert box_of(bop_data.CAMERA.project(corners)) == pytest.approx(instance.box, abs=3)
     assert "the networks learn nothing" in (out / "real.html").read_text()
 
     bop_data.edit(data / GT, lambda labels: labels.update({frame: [{"obj_id": 7}] for frame in labels}))

@@ -69,17 +69,18 @@ def _shading(rng: np.random.Generator, depth: Array) -> Array:
     return np.maximum(gain, 0.1)
 
 
-def develop(rng: np.random.Generator, clean: Array, depth: Array, blur: float) -> Array:
+def develop(rng: np.random.Generator, clean: Array, depth: Array, blur: float, gamma: float = 0.42) -> Array:
     """The uint8 image, of ``depth``'s size, that some camera makes of the larger ``clean`` render.
 
-    ``blur`` is the largest sigma, in its pixels. Grain and colour are left to training, which draws them anew.
+    ``blur`` is the largest sigma, in its pixels, and ``gamma`` the least exponent of the tone curve. Grain and colour
+    are left to training, which draws them anew.
     """
     image = cv2.GaussianBlur(clean, (0, 0), rng.uniform(0.25, 1) * blur, sigmaY=rng.uniform(0.25, 1) * blur)
     image = cv2.resize(image, depth.shape[::-1], interpolation=cv2.INTER_AREA).astype("float32") / 255
     if rng.uniform() < 0.75:
         image *= _shading(rng, depth)[..., None]
         image *= 1 + rng.uniform(0, 1) ** 2 * cv2.blur(image, (21, 21))  # Bounce light takes its neighbours' colour.
-        image = cv2.pow(image, rng.uniform(0.42, 1.3))
+        image = cv2.pow(image, rng.uniform(gamma, 1.3))
     if rng.uniform() < 0.15:
         image += rng.uniform(0, 1) * (image - cv2.blur(image, (3, 3)))  # Cameras sharpen.
     # Mostly exposed to fill the bytes, as training dims it again; at times so bright that it clips.

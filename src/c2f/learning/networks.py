@@ -48,13 +48,18 @@ class Encoder(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         """(n, maps, h / 4, w / 4), in single precision even under autocast."""
+        return self.with_coarsest(image)[0]
+
+    def with_coarsest(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """The maps, and the (n, 4 * width, h / 16, w / 16) features that they come from."""
         x = image.permute(0, 3, 1, 2).float()
         x = x - x.mean((2, 3) if self.centred else (1, 2, 3), keepdim=True)
         fine = self.fine(x / (x.abs().mean((1, 2, 3), keepdim=True) + 2))  # So exposure does not matter.
         middle = self.middle(fine)
-        x = self.out(fine + _doubled(self.up(middle + _doubled(self.coarse(middle)))))
+        coarse = self.coarse(middle)
+        x = self.out(fine + _doubled(self.up(middle + _doubled(coarse))))
         with torch.autocast(x.device.type, enabled=False):
-            return self.maps(x.float())
+            return self.maps(x.float()), coarse
 
 
 def cell_centres(height: int, width: int, stride: int = STRIDE) -> Tensor:

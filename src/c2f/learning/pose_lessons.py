@@ -9,8 +9,10 @@ from torch.nn import functional as F
 
 from c2f.learning.lessons import Batch, Lesson
 from c2f.learning.networks import Block, Encoder
+from c2f.perception.boxed import grid_turns
 
 VGG_GROUPS = (1, 2), (2, 2), (4, 3), (8, 3), (8, 3)  # Of each group: its width over the first's, and its layers.
+ANCHORS = 384  # The viewpoints that have a logit of their own. The others blend those nearby.
 
 
 def _vgg(width: int, size: int, outputs: int) -> nn.Sequential:
@@ -75,20 +77,31 @@ def _reshot(images: Tensor) -> Tensor:
 
 
 class PointsLesson(Lesson):
-    """For every second pixel: whether the object shows there, which point of it, and how far off that may be."""
+    """For every second pixel: whether the object shows there, which point of it, and how far off that may be.
 
-    outputs = "points", "sigmas", "shown"
+    And for each of the `grid_turns`, the logarithm of the chance that the object is seen so.
+    """
+
+    outputs = "points", "sigmas", "shown", "views"
     twins: Tensor
+    turns: Tensor
+    blend: Tensor
 
     def __init__(self, samples: Batch, width: int, symmetries: Sequence[list[list[float]]] = ()) -> None:
         super().__init__()
         self.register_buffer("twins", torch.tensor([torch.eye(4).tolist(), *symmetries]), persistent=False)
         self.image_shape = tuple(samples["image"].shape[1:])  # type: ignore[assignment]
         self.encoder = Encoder(4 * 5, width=width, centred=False)
+        turns, cells, hidden = torch.tensor(grid_turns()).float().flatten(1), self.image_shape[0] // 16, 8 * width
+        self.register_buffer("turns", turns, persistent=False)
+        self.register_buffer("blend", (4 * turns[:ANCHORS] @ turns.T).softmax(0), persistent=False)
+        layers = Block(4 * width, 32, 1), Block(32, hidden, cells, cells, padding=0), Block(hidden, hidden, 1)
+        self.views = nn.Sequential(*layers, nn.Flatten(), nn.Linear(hidden, ANCHORS))
 
-    def _maps(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        maps = F.pixel_shuffle(self.encoder(image), 2).permute(0, 2, 3, 1)
-        return 0.2 * maps[..., :3], 0.05 * maps[..., 3].clamp(-4, 3).exp(), 2 * maps[..., 4]
+    def _maps(self, image: Tensor) -> tuple[Tensor, ...]:
+        maps, coarse = self.encoder.with_coarsest(image)
+        maps, views = F.pixel_shuffle(maps, 2).permute(0, 2, 3, 1), (2 * self.views(coarse) @ self.blend).float()
+        return 0.2 * maps[..., :3], 0.05 * maps[..., 3].clamp(-4, 3).exp(), 2 * maps[..., 4], views.log_softmax(1)
 
     @torch.no_grad()
     def _nearest(self, points: Tensor, batch: Batch) -> Tensor:
@@ -104,16 +117,20 @@ class PointsLesson(Lesson):
             return torch.einsum("nij,nyxj->nyxi", moves[misses.argmin(1)], labels)
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        points, sigmas, logits = self._maps(image)
-        return points, sigmas, logits.sigmoid()
+        points, sigmas, logits, views = self._maps(image)
+        return points, sigmas, logits.sigmoid(), views
 
     def loss(self, batch: Batch, step: int) -> Tensor:
         """The points' distance; the sigmas follow it and do not weigh it, so hard views are not given up."""
-        points, sigmas, logits = self._maps(_reshot(batch["image"]))
+        points, sigmas, logits, views = self._maps(_reshot(batch["image"]))
         whole = (batch["shown"] == 255).float()
         errors = ((points - self._nearest(points, batch)).square().sum(3) + 1e-6).sqrt()
         each = 20 * errors + 0.2 * (errors.detach() / sigmas + sigmas.log())
-        return (whole * each).sum() / (whole.sum() + 1) + 2 * F.binary_cross_entropy_with_logits(logits, whole)
+        weights = whole / (whole.sum((1, 2), keepdim=True) + 0.1 * whole[0].numel())  # So hidden objects count too.
+        with torch.autocast(views.device.type, enabled=False):
+            near = F.threshold((40 * batch["turn"].flatten(1) @ self.turns.T).softmax(1), 1e-6, 0)
+        others = 2 * F.binary_cross_entropy_with_logits(logits, whole) - 0.25 * (near * views).sum(1).mean()
+        return (weights * each).sum() / (weights.sum() + 0.01) + others
 
     def review(self, held_out: Batch) -> dict[str, float]:
         """The median error of a point, in hundredths of the object's longest side."""

@@ -68,8 +68,13 @@ class PoseSource:
                 break
         size, seen = (self.size, self.size), invert(camera)
         if self.style.wide:
-            image = develop(rng, color, cv2.resize(depth, size), blur=rng.choice([1.2, 2, 3.5]) * self.size / 64)
-            return {"image": image, **self._points(lens, camera, depth, marked)}
+            if rng.uniform() < 0.08:  # Part of the crop lies beyond the photo's edge.
+                way = rng.choice([-1, 1]) * np.indices(depth.shape)[rng.integers(2)] / len(depth)
+                beyond = way - way.min() < rng.uniform(0.05, 0.6)
+                color[beyond], marked[beyond] = 0, 0
+            blur = rng.choice([0.8, 1.5, 2.8]) * self.size / 64
+            image = develop(rng, color, cv2.resize(depth, size), blur, gamma=0.8)  # Scanned colours have their own.
+            return {"image": image, "turn": seen[:3, :3].astype("float32"), **self._points(lens, camera, depth, marked)}
         image = cv2.resize(color.astype("float32"), size, interpolation=cv2.INTER_AREA)
         if LEVELS[self.style.level].dither:
             image = image + rng.triangular(-1, 0, 1, image.shape)

@@ -3,17 +3,26 @@
 A box is (left, top, right, bottom) of the object's whole outline, hidden parts too, in pixels.
 """
 
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.special import softmax
 
 from c2f.geometry.camera import Pinhole
 from c2f.geometry.pose import Array, apply, invert, lifted, pose, stepped
 from c2f.perception.crop import Crop, looking_at
 
 BOX_SHARE = 0.8  # Of a crop's side.
-BOX_SIGMA = 0.5  # Pixels.
+# Pixels. A labelled box often lies beside its object, and a fit that denied this would turn the object to reach it.
+SIZE_SIGMA, PLACE_SIGMA = 0.7, 3.0
 INDEPENDENT_POINTS = 20  # A network's errors are shared over the image, so all its points count as this many.
 STARTS, GRID_VIEWS, GRID_POINTS = 3, 4000, 80
+ASPECT_SIGMA = 0.07  # Of the logarithm of a box's width over its height, from one view of the grid to the next.
+SAME_VIEW, OTHER_START = 0.45, 0.6  # Radians.
+NO_ROWS = np.zeros((0, 6))
 
 
 def box_of(pixels: Array) -> Array:
@@ -44,45 +53,108 @@ def draw_viewpoint(rng: np.random.Generator, distance: float) -> Array:
     return from_above(height * np.pi / 2, rng.uniform(0, 2 * np.pi), roll, distance)
 
 
-class BoxedSolver:
-    """For one object, given by the corners of its convex hull."""
+@cache
+def grid_turns() -> Array:
+    """(GRID_VIEWS, 3, 3): ways that an object may be turned in a crop. Networks are trained on these very ones."""
+    rng = np.random.default_rng(0)
+    return np.array([draw_viewpoint(rng, 1)[:3, :3].T for _ in range(GRID_VIEWS)])
 
-    def __init__(self, hull: Array) -> None:
-        rng, self._hull = np.random.default_rng(0), hull
-        self._turns = np.array([draw_viewpoint(rng, 1)[:3, :3].T for _ in range(GRID_VIEWS)])
-        self._boxes = np.array([box_of(hull @ turn[:2].T) for turn in self._turns])
 
-    def solve(self, camera: Pinhole, box: Array, pixels: Array, points: Array, sigmas: Array, fit_box: bool) -> Array:
-        """``camera_from_object``. ``sigmas`` are the points', in metres. Without ``fit_box`` the box only starts it."""
-        weight = np.sqrt(min(1, INDEPENDENT_POINTS / len(points)))
+def _cosines(turns: Array) -> Array:
+    """(GRID_VIEWS, n): of the angle between each of the grid's turns and each of these."""
+    return (grid_turns().reshape(-1, 9) @ turns.reshape(-1, 9).T - 1) / 2
 
-        def misses(step: Array, start: Array) -> Array:
-            at = stepped(start, step)
-            off = (camera.project(apply(at, points)) - pixels) * (at[2, 3] / camera.fx / sigmas)[:, None]
+
+@cache
+def rolled_grid(roll: float) -> Array:
+    """For each view of the grid, the nearest one to it in a crop of this roll."""
+    return np.hstack([_cosines(lifted(0, -roll)[:3, :3] @ some).argmax(0) for some in np.split(grid_turns(), 20)])
+
+
+class Evidence(NamedTuple):
+    """What tells the pose of an object in one photo."""
+
+    camera: Pinhole
+    box: Array
+    hull: Array  # The corners of the object's convex hull.
+    pixels: Array
+    points: Array  # Of the object, at those pixels.
+    sigmas: Array  # The points', in metres.
+    exact_box: bool = False  # Otherwise it only starts the fit.
+
+    def box_misses(self, camera_from_object: Array) -> tuple[Array, Array]:
+        """By how many pixels the box is wider and higher than the object's, and lies right of and below it."""
+        low, high = (self.box - box_of(self.camera.project(apply(camera_from_object, self.hull)))).reshape(2, 2)
+        return high - low, (low + high) / 2
+
+    def fit(
+        self, start: Array, rows: Array = NO_ROWS, right: Array = NO_ROWS[:, 0], tries: int = 25
+    ) -> tuple[float, Array]:
+        """The least cost near ``start``, and its pose. The step there should also meet ``rows @ step == right``."""
+        weight = np.sqrt(min(1, INDEPENDENT_POINTS / len(self.points)))
+
+        def misses(step: Array) -> Array:
+            at, camera = stepped(start, step), self.camera
+            off = (camera.project(apply(at, self.points)) - self.pixels) * (at[2, 3] / camera.fx / self.sigmas)[:, None]
             sizes = (off**2).sum(axis=1, keepdims=True) / 4 + 1e-12
-            edges = (box_of(camera.project(apply(at, self._hull))) - box) / BOX_SIGMA
-            return np.concatenate([(weight * off * np.sqrt(np.log1p(sizes) / sizes)).ravel(), fit_box * edges])
+            edges = np.divide(self.box_misses(at), [[SIZE_SIGMA], [PLACE_SIGMA]]) if self.exact_box else ()
+            return np.concatenate([weight * off * np.sqrt(np.log1p(sizes) / sizes), edges, rows @ step - right], None)
 
-        fits = [
-            (least_squares(misses, np.zeros(6), args=(start,), x_scale="jac", max_nfev=25, ftol=1e-4), start)
-            for start in self._starts(camera, box, pixels, points, sigmas)
-        ]
-        fit, start = min(fits, key=lambda pair: pair[0].cost)
-        return stepped(start, fit.x)
+        found = least_squares(misses, np.zeros(6), x_scale="jac", max_nfev=tries, ftol=1e-4)
+        return found.cost, stepped(start, found.x)
 
-    def _starts(self, camera: Pinhole, box: Array, pixels: Array, points: Array, sigmas: Array) -> list[Array]:
+    def centred(self, camera_from_object: Array) -> Array:
+        """The pose, slid sideways into the box if that is exact."""
+        shift = self.box_misses(camera_from_object)[1] * camera_from_object[2, 3] / (self.camera.fx, self.camera.fy)
+        return pose((*shift * self.exact_box, 0)) @ camera_from_object
+
+
+class BoxedSolver:
+    """For one object, given by the corners of its convex hull and the moves that leave it looking the same."""
+
+    def __init__(self, hull: Array, symmetries: Sequence[Array] = ()) -> None:
+        boxes = np.array([box_of(hull @ turn[:2].T) for turn in grid_turns()])
+        self._sizes, self._shifts = boxes[:, 2:] - boxes[:, :2], -(boxes[:, :2] + boxes[:, 2:]) / 2
+        self._twins = np.array([np.eye(4), *symmetries])[:, :3, :3]
+
+    def solve(self, evidence: Evidence) -> Array:
+        """``camera_from_object``."""
+        return min(map(evidence.fit, self._starts(evidence)), key=lambda found: found[0])[1]
+
+    def hedged(self, evidence: Evidence, views: Array, camera_from_object: Array) -> tuple[Array, float]:
+        """The pose at its expected position, and the chance that its turn is about right.
+
+        ``views`` are the grid's log chances. In another view the object would fill its box at another distance.
+        """
+        crop, places = self._places(evidence)
+        chances = softmax(views - self._misfits(evidence))
+        turns = (invert(crop.camera_from_crop) @ camera_from_object)[:3, :3] @ self._twins
+        others = chances * (_cosines(turns).max(axis=1) < np.cos(SAME_VIEW))
+        shift = others @ (apply(crop.camera_from_crop, places) - camera_from_object[:3, 3])
+        return pose(shift * evidence.exact_box) @ camera_from_object, float(1 - others.sum())
+
+    def _places(self, evidence: Evidence) -> tuple[Crop, Array]:
+        """The box's crop, and where in its frame the object fills the box, for each view of the grid."""
+        crop = box_crop(evidence.camera, evidence.box, 1)
+        return crop, np.column_stack([self._shifts, self._sizes.max(axis=1) * crop.lens.fx / BOX_SHARE])
+
+    def _misfits(self, evidence: Evidence) -> Array:
+        """The cost of each view of the grid, by how unlike the box's its shape is."""
+        width, height = (evidence.box[2:] - evidence.box[:2]) / (evidence.camera.fx, evidence.camera.fy)
+        return (np.log(self._sizes[:, 0] / self._sizes[:, 1] * height / width) / ASPECT_SIGMA) ** 2 / 2
+
+    def _starts(self, evidence: Evidence) -> list[Array]:
         """The viewpoints that, once scaled into the box, explain the points best, and lie well apart."""
-        crop, few = box_crop(camera, box, 1), slice(None, None, -(-len(points) // GRID_POINTS))
-        rays = apply(invert(crop.camera_from_crop), camera.lift(pixels[few], np.ones(len(pixels[few]))))
-        distances = (self._boxes[:, 2:] - self._boxes[:, :2]).max(axis=1) * crop.lens.fx / BOX_SHARE
-        shifts = -(self._boxes[:, :2] + self._boxes[:, 2:]) / 2
-        seen = self._turns[:, :2] @ points[few].T + shifts[..., None]
-        off = (seen - distances[:, None, None] * (rays[:, :2] / rays[:, 2:]).T) / sigmas[few]
-        costs, starts = np.log1p((off**2).sum(axis=1) / 8).sum(axis=1), []
+        (crop, places), few = self._places(evidence), slice(None, None, -(-len(evidence.points) // GRID_POINTS))
+        pixels, turns = evidence.pixels[few], grid_turns()
+        rays = apply(invert(crop.camera_from_crop), evidence.camera.lift(pixels, np.ones(len(pixels))))
+        seen = turns[:, :2] @ evidence.points[few].T + places[:, :2, None]
+        off = (seen - places[:, 2:, None] * (rays[:, :2] / rays[:, 2:]).T) / evidence.sigmas[few]
+        costs, starts = np.log1p((off**2).sum(axis=1) / 8).mean(axis=1), []
+        costs = INDEPENDENT_POINTS * costs + evidence.exact_box * self._misfits(evidence)
         for _ in range(STARTS):
-            best = costs.argmin()
-            start = pose((*shifts[best], distances[best]))
-            start[:3, :3] = self._turns[best]
+            start = pose(places[best := costs.argmin()])
+            start[:3, :3] = turns[best]
             starts.append(crop.camera_from_crop @ start)
-            costs[np.einsum("nij,ij->n", self._turns, self._turns[best]) > 1 + 2 * np.cos(0.6)] = np.inf
+            costs[_cosines(turns[best])[:, 0] > np.cos(OTHER_START)] = np.inf
         return starts

@@ -1,7 +1,7 @@
 """One object on a table, under the render levels and kinds of randomisation of Alghonaim and Johns (2021)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -79,6 +79,12 @@ class Tabletop:
         """A new scene, as many times larger than the lens as the level oversamples. The object is marked."""
         style, quality = self._style, self._quality
         ambient, lights = draw_lights(rng, 0.1 * style.wide)
+        if style.wide:  # A room's own light, from overhead.
+            ambient, overhead = (
+                0.7 * ambient,
+                (draw_direction(rng, 50), rng.uniform(0.1, 0.6) * ambient / ambient.mean()),
+            )
+            lights = [overhead, *((direction, 0.7 * color) for direction, color in lights[:2])]
         if not quality.lights:
             ambient, lights = np.ones(3), []
         reach = 3 * self._radius
@@ -89,7 +95,8 @@ class Tabletop:
         finish = (0.8 * rng.uniform() ** 2, rng.uniform(5, 80)) if style.wide else ()
         bodies = [Body(self._object, np.eye(4), rng.uniform(0.9, 1.1, 3), *finish, marked=True)]  # type: ignore[arg-type,misc]
         if style.wide:
-            bodies += [self._in_the_way(rng, base_from_camera) for _ in range(rng.choice([0, 0, 0, 1, 1, 2, 3]))]
+            for _ in range(rng.choice([0, 0, 1, 1, 1, 2, 2])):
+                bodies += self._in_the_way(rng, base_from_camera)
         if style.distractors:
             bodies += [self._standing(rng, base_from_camera) for _ in range(rng.integers(1, 8))]
         bodies.append(self._table(rng, base_from_camera))
@@ -134,7 +141,16 @@ class Tabletop:
         at = pose((*(self._centre[:2] + distance * way), self._floor)) @ lifted(half[2], rng.uniform(0, np.pi))
         return self._thing(rng, at, half)
 
-    def _in_the_way(self, rng: np.random.Generator, base_from_camera: Array) -> Body:
-        half = self._radius * np.array([rng.uniform(0.3, 1.6), *rng.uniform(0.2, 0.85) ** 2 * rng.uniform(0.6, 1.4, 2)])
-        offset = self._radius * np.array([*rng.normal(0, 0.65, 2), -rng.uniform(1.5, 3)])
-        return self._thing(rng, pose(self._centre + base_from_camera[:3, :3] @ offset, rng.normal(0, 2, 3)), half)
+    def _in_the_way(self, rng: np.random.Generator, base_from_camera: Array) -> list[Body]:
+        """A thing of several pieces, mostly of one colour, as tools and housings are."""
+        middle = np.array([*rng.normal(0, 0.6, 2), -rng.uniform(2, 3)])
+        pieces: list[Body] = []
+        for _ in range(rng.choice([1, 2, 3, 5])):
+            half = np.array([rng.uniform(0.3, 1.4), *rng.uniform(0.2, 0.8) ** 2 * rng.uniform(0.6, 1.4, 2)])
+            offset = self._radius * base_from_camera[:3, :3] @ (middle + rng.normal(0, 0.25, 3))
+            piece = self._thing(rng, pose(self._centre + offset, rng.normal(0, 2, 3)), self._radius * half)
+            alike = pieces and rng.uniform() < 0.7
+            pieces.append(
+                replace(pieces[0], shape=piece.shape, base_from_body=piece.base_from_body) if alike else piece
+            )
+        return pieces

@@ -15,14 +15,18 @@ from c2f.bench.studies.plan import Score
 from c2f.geometry.camera import Pinhole
 from c2f.geometry.pose import Array, apply, from_quaternion, pose, step_between
 from c2f.learning.course import digest
-from c2f.perception.boxed import BoxedSolver, box_crop, box_of
+from c2f.perception.boxed import BoxedSolver, Evidence, box_crop, rolled_grid
 from c2f.perception.frame import ArrayFrame
 from c2f.perception.model import session
 from c2f.perception.photo import open_image
+from c2f.perception.shading import refined
+from c2f.sim.portrait import Portrait
 
+Method = Literal["regressor", "all", "first fit", "no box"]  # The last three are c2f's: whole, and with parts left out.
 ROLLS = np.radians([-16, -8, 0, 8, 16])  # c2f's network sees each crop at these turns.
 POINTS_A_VIEW = 120
 LEAST_POINTS = 12
+CHECKED_BOXES = 50
 LOOSE_BOX = 0.035  # Exact boxes differ by less than this share, in the median, from the size that the points give.
 
 
@@ -32,18 +36,26 @@ def regressed(network: onnxruntime.InferenceSession, image: Array, lens: Pinhole
     return from_quaternion(position * (1, 1, lens.fx / lens.width), quaternion)
 
 
-def _matches(network: onnxruntime.InferenceSession, frame: ArrayFrame, box: Array, side: float) -> list[Array]:
-    """Pixels of the photo, the object's points there, their sigmas, and how surely the object shows."""
-    views, size = [], network.get_inputs()[0].shape[1]
+def read_off(
+    network: onnxruntime.InferenceSession, frame: ArrayFrame, box: Array, item: Item
+) -> tuple[Evidence, Array, Array]:
+    """What c2f's network sees in a box: the points, where in the box's crop the object shows, and each view's odds."""
+    odds, views, maps, size, side = [], [], {}, network.get_inputs()[0].shape[1], item.mesh.extents.max()
     for roll in ROLLS:
         crop = box_crop(frame.camera, box, size, roll)
-        points, sigmas, shown = (output[0] for output in network.run(None, {"image": crop.color(frame)[None]}))
+        points, sigmas, shown, logits = (output[0] for output in network.run(None, {"image": crop.color(frame)[None]}))
+        odds.append(logits[rolled_grid(roll)])
         v, u = np.nonzero(shown >= min(0.5, np.sort(shown, axis=None)[-LEAST_POINTS]))
         some = np.random.default_rng(0).permutation(len(v))[:POINTS_A_VIEW]
-        v, u = v[some], u[some]
+        v, u, maps[roll] = v[some], u[some], shown
         pixels = crop.to_frame(2 * np.column_stack([u, v]) + 0.5, frame.camera)
-        views.append((pixels, side * points[v, u], side * sigmas[v, u], shown[v, u]))
-    return [np.concatenate(parts).astype(float) for parts in zip(*views, strict=True)]
+        views.append((pixels, side * points[v, u], side * sigmas[v, u]))
+    pixels, points, sigmas = (np.concatenate(parts).astype(float) for parts in zip(*views, strict=True))
+    return (
+        Evidence(frame.camera, box, np.asarray(item.mesh.convex_hull.vertices), pixels, points, sigmas),
+        maps[0],
+        np.mean(odds, axis=0),
+    )
 
 
 def add_error(item: Item, estimate: Array, truth: Array) -> float:
@@ -53,17 +65,28 @@ def add_error(item: Item, estimate: Array, truth: Array) -> float:
 
 
 class _Found(NamedTuple):
-    poses: list[Array]  # Without the box's edges, and then with them.
-    excess: float  # The share by which the box is larger than the object in the first of them.
+    pose: Array  # Of the centred mesh.
     score: float
     seconds: float
+
+
+def _frame(one: Instance) -> ArrayFrame:
+    rgb = np.array(open_image(one.photo).convert("RGB"))
+    return ArrayFrame(0, Pinhole(rgb.shape[1], rgb.shape[0], *one.intrinsics), rgb)
+
+
+def _by_regressor(network: onnxruntime.InferenceSession, one: Instance) -> _Found:
+    frame, started = _frame(one), time.perf_counter()
+    crop = box_crop(frame.camera, np.array(one.box), network.get_inputs()[0].shape[1])
+    at = crop.camera_from_crop @ regressed(network, crop.color(frame), crop.lens)
+    return _Found(at, 1.0, time.perf_counter() - started)
 
 
 @dataclass(frozen=True)
 class PhotoTest:
     """A `Test`. It estimates every instance, and scores the ``scored`` ones that have a labelled pose."""
 
-    method: Literal["regressor", "points", "points alone"]  # The last leaves the box's edges out of the fit.
+    method: Method
     item: Item = field(repr=False)
     scored: list[Instance] = field(repr=False)
     others: list[Instance] = field(repr=False)
@@ -77,38 +100,49 @@ class PhotoTest:
 
     def __call__(self, network: Path | None) -> Score:
         assert network is not None
-        opened, item, notes = session(network.read_bytes()), self.item, []
-        solver = None if self.method == "regressor" else BoxedSolver(np.array(item.mesh.convex_hull.vertices))
-        instances = self.scored + self.others
-        found = [self._estimate(opened, solver, one) for one in instances]
-        fitted = self.method == "points" and bool(found)
-        if fitted and abs(excess := float(np.median([f.excess for f in found]))) > LOOSE_BOX:
-            fitted = False
-            notes.append(
-                f"The boxes of object {item.number} are {excess:+.1%} off its size, so their edges are not fitted."
-            )
+        opened, item, instances = session(network.read_bytes()), self.item, self.scored + self.others
+        notes: list[str] = []
+        if self.method == "regressor":
+            found = [_by_regressor(opened, one) for one in instances]
+        else:
+            found, notes = self._by_points(opened, instances)
         if not any(one.truth for one in self.scored):
             notes.append(f"Object {item.number} has no labelled pose in these frames, so it is not scored.")
         estimates = [
             {"scene": one.scene, "frame": one.frame, "object": item.number, "score": round(f.score, 4)}
-            | {"pose": (f.poses[fitted] @ pose(-item.centre))[:3].ravel().tolist(), "seconds": f.seconds}
+            | {"pose": (f.pose @ pose(-item.centre))[:3].ravel().tolist(), "seconds": f.seconds}
             for one, f in zip(instances, found, strict=True)
         ]
         return {"figures": self._figures(estimates), "estimates": estimates, "notes": notes}
 
-    def _estimate(self, network: onnxruntime.InferenceSession, solver: BoxedSolver | None, one: Instance) -> _Found:
-        rgb, box, started = np.array(open_image(one.photo).convert("RGB")), np.array(one.box), time.perf_counter()
-        frame = ArrayFrame(0, Pinhole(rgb.shape[1], rgb.shape[0], *one.intrinsics), rgb)
-        if solver is None:
-            crop = box_crop(frame.camera, box, network.get_inputs()[0].shape[1])
-            poses, score = [crop.camera_from_crop @ regressed(network, crop.color(frame), crop.lens)], 1.0
-        else:
-            pixels, points, sigmas, shown = _matches(network, frame, box, self.item.mesh.extents.max())
-            fits = (False, True) if self.method == "points" else (False,)
-            poses, score = [solver.solve(frame.camera, box, pixels, points, sigmas, fit) for fit in fits], shown.mean()
-        own = box_of(frame.camera.project(apply(poses[0], self.item.mesh.vertices)))
-        excess = float((box[2:] - box[:2]).sum() / (own[2:] - own[:2]).sum()) - 1
-        return _Found(poses, excess, float(score), time.perf_counter() - started)
+    def _by_points(
+        self, network: onnxruntime.InferenceSession, instances: list[Instance]
+    ) -> tuple[list[_Found], list[str]]:
+        """The poses and any notes. A few photos first tell whether the boxes are exact."""
+        item, notes, found = self.item, [], []
+        solver, portrait = (
+            BoxedSolver(np.array(item.mesh.convex_hull.vertices), item.symmetries),
+            Portrait(item.mesh, item.colors),
+        )
+        exact = self.method != "no box" and bool(instances)
+        if exact:
+            some = instances[:: -(-len(instances) // CHECKED_BOXES)]
+            seen = (read_off(network, _frame(one), np.array(one.box), item)[0] for one in some)
+            shares = [e.box_misses(solver.solve(e))[0].sum() / (e.box[2:] - e.box[:2]).sum() for e in seen]
+            if abs(excess := float(np.median(shares))) > LOOSE_BOX:
+                exact = False
+                notes.append(
+                    f"The boxes of object {item.number} are {excess:+.1%} off its size, so their edges are not fitted."
+                )
+        for one in instances:
+            frame, started = _frame(one), time.perf_counter()
+            evidence, shown, views = read_off(network, frame, np.array(one.box), item)
+            at = solver.solve(evidence := evidence._replace(exact_box=exact))
+            if self.method != "first fit":
+                at = refined(frame, evidence, shown, portrait, at)
+            hedged, chance = solver.hedged(evidence, views, at := evidence.centred(at))
+            found.append(_Found(at if self.method == "first fit" else hedged, chance, time.perf_counter() - started))
+        return found, notes
 
     def _nearest(self, estimate: Array, truth: Array) -> Array:
         """Of the true poses that look the same."""

@@ -10,7 +10,7 @@ from PIL import ImageOps
 
 from c2f.bench.studies.bop import Item, object_numbers, read_instances, read_item, write_poses
 from c2f.bench.studies.figures import POSE_METRICS
-from c2f.bench.studies.photo_test import PhotoTest
+from c2f.bench.studies.photo_test import Method, PhotoTest
 from c2f.bench.studies.plan import Choices, Result, Row, Study
 from c2f.bench.studies.quality import REGRESSORS, TRAINER_NOTE
 from c2f.errors import C2FError
@@ -29,8 +29,10 @@ KINDS = {
 }
 DATASET_SIZES = {"smoke": [8], "reduced": [2**9, 2**13], "full": [2**n for n in range(7, 16)]}
 BEST = Style(level=5, table="textures", distractors=True, wide=True)
+BEST_VERSION = 2  # Raise it when those images or their network change, so that stored work is not taken up.
 # The image's side, the network's width, samples, steps and batch.
 RECIPES = {"smoke": (32, 4, 8, 2, 4), "reduced": (64, 24, 30_000, 4500, 48), "full": (128, 48, 500_000, 100_000, 64)}
+FITS: dict[str, Method] = {"whole": "all", "first fit": "first fit", "without the box": "no box"}
 MAX_PHOTOS, PHOTO_PIXELS = 500, 384
 METRICS = {"recall": "ADD recall, %", **POSE_METRICS}
 _UPRIGHT = "Objects are taken to stand with the mesh's z up, seen from above by a camera rolled less than 50°."
@@ -43,10 +45,10 @@ def _data(choices: Choices) -> Path:
     return choices.data
 
 
-def _test(choices: Choices, method: Any, item: Item, every_frame: bool = False) -> PhotoTest:
+def _test(choices: Choices, method: Method, item: Item, every_frame: bool = False) -> PhotoTest:
     first, last = read_instances(_data(choices), item.number)
     scored, others = {"first": (first, last), "last": (last, first), "all": (first + last, [])}[choices.frames]
-    for one in scored + others * every_frame if method != "points alone" else ():
+    for one in scored + others * every_frame if method in ("regressor", "all") else ():
         open_image(one.photo)  # A damaged one is named now, and not after the training.
     return PhotoTest(method, item, scored, others if every_frame else [])
 
@@ -79,7 +81,7 @@ def _best(choices: Choices, item: Item, count: int, steps: int, batch: int) -> C
         options["symmetries"] = (
             labels_from_file @ np.array(item.symmetries) @ np.linalg.inv(labels_from_file)
         ).tolist()
-    source = PoseSource(item.name, item.mesh, item.colors, BEST, size, True)
+    source = PoseSource(digest(item.name, BEST_VERSION), item.mesh, item.colors, BEST, size, True)
     return Course("points", ((source, count),), steps, batch, options)
 
 
@@ -101,7 +103,7 @@ def randomisation(choices: Choices) -> Study:
                 )
                 rows.append(Row(group, kind, str(count), course, test))
         ours = _best(choices, item, count, course.steps, batch)
-        rows.append(Row(group, "c2f's recipe", str(count), ours, _test(choices, "points", item)))
+        rows.append(Row(group, "c2f's recipe", str(count), ours, _test(choices, "all", item)))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",
         POSE_METRICS,
@@ -118,7 +120,9 @@ def randomisation(choices: Choices) -> Study:
 
 
 def _write_poses(results: Sequence[Result], out: Path, _: str) -> None:
-    write_poses(out / "poses.csv", (estimate for result in results[::2] for estimate in result.score["estimates"]))
+    write_poses(
+        out / "poses.csv", (estimate for result in results[:: len(FITS)] for estimate in result.score["estimates"])
+    )
 
 
 def real(choices: Choices) -> Study:
@@ -127,8 +131,8 @@ def real(choices: Choices) -> Study:
     for number in choices.objects or object_numbers(data):
         item = read_item(data, number)
         course = _best(choices, item, count, steps, batch)
-        rows.append(Row("By object", "points and box", str(number), course, _test(choices, "points", item, True)))
-        rows.append(Row("By object", "points alone", str(number), course, _test(choices, "points alone", item)))
+        for name, method in FITS.items():
+            rows.append(Row("By object", name, str(number), course, _test(choices, method, item, method == "all")))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",
         METRICS,
@@ -136,8 +140,9 @@ def real(choices: Choices) -> Study:
         "On Linemod-Occluded, from synthetic images and with detected boxes, GDR-Net reaches a mean recall of 48 % on "
         "ape, can, cat and duck, and 60 % with its refiner. Labelled boxes make the task easier than that.",
         [
-            "poses.csv holds the 'points and box' poses, for all frames. These take their depth mostly from the box's "
-            "edges, which must be exact to a pixel. 'Points alone' uses the box only to cut the crop.",
+            "poses.csv holds the 'whole' poses, for all frames. They take much of their depth from the box, which "
+            "must be exact to a pixel. 'First fit' stops before the fit to the photo's shading. 'Without the box' uses "
+            "the box only to cut the crop.",
             _UPRIGHT,
         ],
         _write_poses,
