@@ -104,20 +104,38 @@ def test_doubt_of_the_view_moves_the_position_and_a_symmetry_is_no_doubt():
     assert (farther[:3, :3] == side_on[:3, :3]).all()
 
 
-def test_shading_corrects_points_that_are_all_turned_though_a_part_is_hidden():
+@given(st.integers(0, 3999), st.floats(-0.6, 0.6), st.booleans())
+def test_a_box_speaks_for_its_view_anywhere_in_the_photo_and_only_if_it_is_exact(view, aside, exact_box):
+    truth = pose((0, 0, 1))
+    truth[:3, :3] = grid_turns()[view]
+    evidence = evidence_of(truth := pose(rotvec=(0, aside, 0)) @ truth, exact_box)
+    misfits = SOLVER._misfits(evidence)
+    assert misfits[view] < 0.2 and (misfits.max() > 5) == exact_box
+
+
+def photographed(table, seed, distance):
+    """Far off the axis, with its left part hidden."""
+    rng = np.random.default_rng(seed)
+    truth = pose(rotvec=(0.2, -0.35, 0)) @ invert(draw_viewpoint(rng, distance))
+    box, (photo, _, marked) = evidence_of(truth, False).box, table.paint(rng, CAMERA, invert(truth))
+    hidden = slice(int(0.8 * box[0] + 0.2 * box[2]))
+    photo[:, hidden], marked[:, hidden] = (30, 200, 90), 0
+    shown = box_crop(CAMERA, box, 32).color(ArrayFrame(0, CAMERA, np.dstack([marked] * 3)))[..., 0] // 255
+    return truth, box, ArrayFrame(0, CAMERA, cv2.GaussianBlur(photo, (0, 0), 0.8)), shown.astype("float32")
+
+
+def test_shading_corrects_points_that_are_all_off_and_leaves_alone_what_it_cannot_see():
     mesh, errors = creased(MESH), []
     colors = np.tile((0.8, 0.3, 0.2), (len(mesh.vertices), 1))
     table, portrait = Tabletop(mesh, colors, Style(4)), Portrait(mesh, colors)
     for seed in range(5):
-        rng = np.random.default_rng(seed)
-        truth = pose(rotvec=(0.2, -0.25, 0)) @ invert(draw_viewpoint(rng, 0.6))
-        start, box = truth @ pose((0, 0.002, 0), np.radians([4, -4, 4])), evidence_of(truth, False).box
-        photo, _, marked = table.paint(rng, CAMERA, invert(truth))
-        hidden = slice(int(0.7 * box[0] + 0.3 * box[2]))
-        photo[:, hidden], marked[:, hidden] = (30, 200, 90), 0
-        frame = ArrayFrame(0, CAMERA, cv2.GaussianBlur(photo, (0, 0), 0.8))
-        shown = box_crop(CAMERA, box, 32).color(ArrayFrame(0, CAMERA, np.dstack([marked] * 3)))[..., 0] // 255
-        evidence, shown = evidence_of(start, False, 0.01)._replace(box=box), shown.astype("float32")
-        errors.append(degrees_off(truth, refined(frame, evidence, shown, portrait, start)))
+        truth, box, frame, shown = photographed(table, seed, 0.7)
+        start = pose(0.04 * truth[:3, 3]) @ truth @ pose(rotvec=np.radians([4, -4, 4]))
+        evidence = evidence_of(start, False, 0.02)._replace(box=box)
+        found = refined(frame, evidence, shown, portrait, start)
+        errors.append((degrees_off(truth, found), 1000 * np.linalg.norm((found - truth)[:3, 3])))
         assert (refined(frame, evidence, 0 * shown, portrait, start) == start).all()
-    assert np.median(errors) < 2 and max(errors) < degrees_off(truth, start), errors
+    # From 6.9° and 28 mm. In two of the photos a single face shows, which does not fix the pose.
+    assert (np.median(errors, axis=0) < (1, 4)).all() and (np.max(errors, axis=0) < (10, 28)).all(), errors
+    truth, _, frame, shown = photographed(table, 0, 12)
+    assert (refined(frame, evidence_of(truth, True), shown + 1, portrait, truth) == truth).all()

@@ -65,3 +65,6 @@ def test_the_labelled_points_lie_on_the_surface_whatever_hides_it():
     for _ in range(10):
         sample = draw(rng, 0)
         assert surface.query(0.2 * sample["points"][sample["shown"] == 255].astype(float))[0].max() < 0.003
+        v, u = np.nonzero(sample["shown"] == 255)  # And the labelled turn lays them out as the image does.
+        turned = sample["points"][v, u] @ sample["turn"].T
+        assert len(u) < 100 or min(np.corrcoef(turned[:, 0], u)[0, 1], np.corrcoef(turned[:, 1], v)[0, 1]) > 0.9

@@ -74,7 +74,8 @@ def test_real_resumes_after_a_kill_and_its_poses_owe_nothing_to_the_labelled_one
             np.column_stack([np.reshape(row["R"].split(), (3, 3)), row["t"].split()]).astype(float).ravel()
         )
         off = box_of(bop_data.CAMERA.project(apply(at, mesh.vertices))) - instance.box
-        assert np.abs(off[:2] + off[2:]).max() / 2 < 1.5 and float(row["score"]) < 0.2
+        assert np.abs(off[:2] + off[2:]).max() / 2 < 1.5 and 0 < float(row["score"]) < 0.2
+        assert np.abs(off).max() < 0.3 * np.ptp(instance.box[::2])  # Its view is a guess, so its distance is a mean.
     for estimate, instance in zip(found["rows"][1]["estimates"], late, strict=True):  # And the first fit fills it.
         corners = apply(bop.as_pose(estimate["pose"]), mesh.vertices / 1000)
         assert box_of(bop_data.CAMERA.project(corners)) == pytest.approx(instance.box, abs=3)

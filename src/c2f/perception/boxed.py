@@ -22,6 +22,7 @@ INDEPENDENT_POINTS = 20  # A network's errors are shared over the image, so all 
 STARTS, GRID_VIEWS, GRID_POINTS = 3, 4000, 80
 ASPECT_SIGMA = 0.07  # Of the logarithm of a box's width over its height, from one view of the grid to the next.
 SAME_VIEW, OTHER_START = 0.45, 0.6  # Radians.
+FIRST_STEP = np.array([0.02, 0.02, 0.1, 0.3, 0.3, 0.3])  # The most that a fit tries at first: metres and radians.
 NO_ROWS = np.zeros((0, 6))
 
 
@@ -30,13 +31,18 @@ def box_of(pixels: Array) -> Array:
     return np.concatenate([pixels.min(axis=-2), pixels.max(axis=-2)], axis=-1)
 
 
+def _spans(camera: Pinhole, box: Array) -> tuple[Array, Array]:
+    """The ray to a box's centre, at a z of 1, and the box's width and height as seen along it, at a distance of 1."""
+    ray = camera.lift((box[:2] + box[2:]) / 2, np.ones(()))
+    return ray, (box[2:] - box[:2]) / (camera.fx, camera.fy) / np.linalg.norm(ray) / np.hypot(1, ray[:2])
+
+
 def box_crop(camera: Pinhole, box: Array, size: int, roll: float = 0.0) -> Crop:
     """The view that is turned to a box's centre, so that where in the photo it lies does not matter."""
-    ray = camera.lift((box[:2] + box[2:]) / 2, np.ones(()))
+    ray, spans = _spans(camera, box)
     length = np.linalg.norm(ray)
     turn = pose(rotvec=np.array([-ray[1], ray[0], 0]) / length / np.sinc(np.arccos(1 / length) / np.pi))
-    span = ((box[2:] - box[:2]) / (camera.fx, camera.fy) / length / np.hypot(1, ray[:2])).max()
-    focal = BOX_SHARE * size / span
+    focal = BOX_SHARE * size / spans.max()
     return Crop(Pinhole(size, size, focal, focal, (size - 1) / 2, (size - 1) / 2), turn @ lifted(0, roll))
 
 
@@ -68,7 +74,7 @@ def _cosines(turns: Array) -> Array:
 @cache
 def rolled_grid(roll: float) -> Array:
     """For each view of the grid, the nearest one to it in a crop of this roll."""
-    return np.hstack([_cosines(lifted(0, -roll)[:3, :3] @ some).argmax(0) for some in np.split(grid_turns(), 20)])
+    return np.hstack([_cosines(lifted(0, -roll)[:3, :3] @ some).argmax(0) for some in np.array_split(grid_turns(), 20)])
 
 
 class Evidence(NamedTuple):
@@ -95,12 +101,14 @@ class Evidence(NamedTuple):
 
         def misses(step: Array) -> Array:
             at, camera = stepped(start, step), self.camera
-            off = (camera.project(apply(at, self.points)) - self.pixels) * (at[2, 3] / camera.fx / self.sigmas)[:, None]
+            off = (camera.project(apply(at, self.points)) - self.pixels) * (start[2, 3] / camera.fx / self.sigmas)[
+                :, None
+            ]
             sizes = (off**2).sum(axis=1, keepdims=True) / 4 + 1e-12
             edges = np.divide(self.box_misses(at), [[SIZE_SIGMA], [PLACE_SIGMA]]) if self.exact_box else ()
             return np.concatenate([weight * off * np.sqrt(np.log1p(sizes) / sizes), edges, rows @ step - right], None)
 
-        found = least_squares(misses, np.zeros(6), x_scale="jac", max_nfev=tries, ftol=1e-4)
+        found = least_squares(misses, np.zeros(6), x_scale=FIRST_STEP, max_nfev=tries, ftol=1e-4)
         return found.cost, stepped(start, found.x)
 
     def centred(self, camera_from_object: Array) -> Array:
@@ -113,7 +121,8 @@ class BoxedSolver:
     """For one object, given by the corners of its convex hull and the moves that leave it looking the same."""
 
     def __init__(self, hull: Array, symmetries: Sequence[Array] = ()) -> None:
-        boxes = np.array([box_of(hull @ turn[:2].T) for turn in grid_turns()])
+        usual = max(1, 6 * np.abs(hull).max())  # The distance whose perspective stands for all.
+        boxes = np.array([box_of(hull @ turn[:2].T / (1 + hull @ turn[2:].T / usual)) for turn in grid_turns()])
         self._sizes, self._shifts = boxes[:, 2:] - boxes[:, :2], -(boxes[:, :2] + boxes[:, 2:]) / 2
         self._twins = np.array([np.eye(4), *symmetries])[:, :3, :3]
 
@@ -131,7 +140,7 @@ class BoxedSolver:
         turns = (invert(crop.camera_from_crop) @ camera_from_object)[:3, :3] @ self._twins
         others = chances * (_cosines(turns).max(axis=1) < np.cos(SAME_VIEW))
         shift = others @ (apply(crop.camera_from_crop, places) - camera_from_object[:3, 3])
-        return pose(shift * evidence.exact_box) @ camera_from_object, float(1 - others.sum())
+        return pose(shift * evidence.exact_box) @ camera_from_object, max(0.0, float(1 - others.sum()))
 
     def _places(self, evidence: Evidence) -> tuple[Crop, Array]:
         """The box's crop, and where in its frame the object fills the box, for each view of the grid."""
@@ -139,9 +148,13 @@ class BoxedSolver:
         return crop, np.column_stack([self._shifts, self._sizes.max(axis=1) * crop.lens.fx / BOX_SHARE])
 
     def _misfits(self, evidence: Evidence) -> Array:
-        """The cost of each view of the grid, by how unlike the box's its shape is."""
-        width, height = (evidence.box[2:] - evidence.box[:2]) / (evidence.camera.fx, evidence.camera.fy)
-        return (np.log(self._sizes[:, 0] / self._sizes[:, 1] * height / width) / ASPECT_SIGMA) ** 2 / 2
+        """The cost of each view of the grid, by how unlike the box's its shape is. None unless that is exact."""
+        width, height = _spans(evidence.camera, evidence.box)[1]
+        return (
+            evidence.exact_box
+            * (np.log(self._sizes[:, 0] / self._sizes[:, 1] * height / width) / ASPECT_SIGMA) ** 2
+            / 2
+        )
 
     def _starts(self, evidence: Evidence) -> list[Array]:
         """The viewpoints that, once scaled into the box, explain the points best, and lie well apart."""
@@ -151,7 +164,7 @@ class BoxedSolver:
         seen = turns[:, :2] @ evidence.points[few].T + places[:, :2, None]
         off = (seen - places[:, 2:, None] * (rays[:, :2] / rays[:, 2:]).T) / evidence.sigmas[few]
         costs, starts = np.log1p((off**2).sum(axis=1) / 8).mean(axis=1), []
-        costs = INDEPENDENT_POINTS * costs + evidence.exact_box * self._misfits(evidence)
+        costs = INDEPENDENT_POINTS * costs + self._misfits(evidence)
         for _ in range(STARTS):
             start = pose(places[best := costs.argmin()])
             start[:3, :3] = turns[best]

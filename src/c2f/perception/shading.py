@@ -15,7 +15,8 @@ SIZE = 96
 BLURS = 1.5, 1.5, 1, 1, 0.5, 0.5, 0.3, 0.3  # Of each round, in the crop's pixels.
 LENS_BLUR = 0.8  # In the photo's pixels.
 PIXEL_WEIGHT = 0.03  # Neighbours share their errors, so each counts as this much of one measurement.
-LEAST_PIXELS = 30
+LEAST_PIXELS = 30  # Of the crop, that show the object.
+LEAST_BOX = 16  # Pixels of the photo. A smaller object shows no shading.
 
 
 class Surface(NamedTuple):
@@ -37,10 +38,10 @@ def _shrunk(image: Array) -> Array:
     return cv2.resize(image, (SIZE, SIZE), interpolation=cv2.INTER_AREA).reshape(SIZE, SIZE, -1)
 
 
-def _spread(weighted: Array, weights: Array, sigma: float) -> Array:
-    """An image, given times its weights, carried on to where they are zero."""
-    both = np.dstack([weighted, weights])
-    both = _blurred(both, sigma) + 0.01 * _blurred(both, 3 * sigma)
+def _background(photo: Array, known: Array) -> Array:
+    """The photo's known part, blurred and carried on under the rest."""
+    both = np.dstack([photo * known, known])
+    both = _blurred(both, 2) + 0.01 * _blurred(both, 6)
     return both[..., :-1] / (both[..., -1:] + 1e-6)
 
 
@@ -68,14 +69,12 @@ def _equations(
     photo: Array, shown: Array, surface: Surface, lens: Pinhole, origin: Array, blur: float
 ) -> tuple[Array, Array] | None:
     """The weighted rows and right side of the step, in the lens's frame, that makes the drawing like the photo."""
-    sharp = _shrunk(_terms(surface))
-    terms = _blurred(sharp, blur)
+    terms = _blurred(_shrunk(_terms(surface)), blur)
     cover = terms[..., :1]
     inner = (shown * (cover > 0.9))[..., 0] > 0.05
     if inner.sum() < LEAST_PIXELS:
         return None
-    outer = (cover < 0.03) * (1 - shown)
-    behind = _spread(photo * outer, outer, 2)
+    behind = _background(photo, (cover < 0.03) * (1 - shown))
     rest = photo - (1 - cover) * behind
     light, usual = _lighting(terms[inner], rest[inner], shown[inner][:, 0])
     own = terms @ light / np.maximum(cover, 0.02)
@@ -86,11 +85,12 @@ def _equations(
     contrast, share, misses = (own - behind)[v, u], cover[v, u], (rest - terms @ light)[v, u]
     slopes = np.stack([cover * np.gradient(own, axis=a) + np.gradient(cover, axis=a) * (own - behind) for a in (1, 0)])
     slopes = slopes[:, v, u].transpose(1, 2, 0)
-    guessed = 0.15 * contrast * np.minimum(1, (1 - share) * (1 + 4 * share))  # What lies behind the outline.
+    # A miss is less telling at the outline, whose background is a guess, and at edges, which the mesh has slightly off.
+    guessed = 0.15 * contrast * np.minimum(1, (1 - share) * (1 + 4 * share))
     variance = (usual + (guessed**2).sum(axis=1) + 0.3 * (slopes**2).sum(axis=(1, 2))) / 3
-    roots = np.sqrt(PIXEL_WEIGHT * trust[v, u] / (variance + (misses**2).sum(axis=1) / 8))
+    roots = np.sqrt(PIXEL_WEIGHT * trust[v, u] / (variance + (misses**2).sum(axis=1) / 8))  # Cauchy's weights.
 
-    points = lens.lift(np.column_stack([u, v]), _spread(_shrunk(surface.depth), sharp[..., :1], 1)[v, u, 0])
+    points = lens.lift(np.column_stack([u, v]), (_blurred(_shrunk(surface.depth), blur)[v, u] / share)[:, 0])
     slopes = slopes * (lens.fx / points[:, 2] * roots)[:, None, None]
     by_shift = np.dstack([-slopes, slopes @ (points[:, :2] / points[:, 2:])[..., None]])
     rows = np.dstack([by_shift, np.cross((points - origin)[:, None], by_shift)])
@@ -102,6 +102,8 @@ def refined(frame: Frame, evidence: Evidence, shown: Array, draw: Draw, camera_f
 
     ``shown`` tells, over the box's crop, how surely the object shows. It may have any size.
     """
+    if (evidence.box[2:] - evidence.box[:2]).max() < LEAST_BOX:
+        return camera_from_object
     crop, at = box_crop(frame.camera, evidence.box, SIZE), camera_from_object
     photo, shown = crop.color(frame).astype("float32") / 255, cv2.resize(shown, (SIZE, SIZE))[..., None]
     crop_from_camera, softness = invert(crop.camera_from_crop), max(0.6, LENS_BLUR * crop.lens.fx / frame.camera.fx)
@@ -113,5 +115,5 @@ def refined(frame: Frame, evidence: Evidence, shown: Array, draw: Draw, camera_f
         ) is None:
             break
         packed = np.asarray(np.linalg.qr(np.column_stack(found), "r"))  # Seven rows that say the same.
-        at = evidence.fit(at, packed[:, :6] @ np.kron(np.eye(2), crop_from_camera[:3, :3]), packed[:, 6], 4)[1]
+        at = evidence.fit(at, packed[:, :6] @ np.kron(np.eye(2), crop_from_camera[:3, :3]), packed[:, 6], tries=3)[1]
     return at

@@ -40,20 +40,20 @@ def read_off(
     network: onnxruntime.InferenceSession, frame: ArrayFrame, box: Array, item: Item
 ) -> tuple[Evidence, Array, Array]:
     """What c2f's network sees in a box: the points, where in the box's crop the object shows, and each view's odds."""
-    odds, views, maps, size, side = [], [], {}, network.get_inputs()[0].shape[1], item.mesh.extents.max()
+    odds, views, shown_at_roll, size, side = [], [], {}, network.get_inputs()[0].shape[1], item.mesh.extents.max()
     for roll in ROLLS:
         crop = box_crop(frame.camera, box, size, roll)
         points, sigmas, shown, logits = (output[0] for output in network.run(None, {"image": crop.color(frame)[None]}))
         odds.append(logits[rolled_grid(roll)])
         v, u = np.nonzero(shown >= min(0.5, np.sort(shown, axis=None)[-LEAST_POINTS]))
         some = np.random.default_rng(0).permutation(len(v))[:POINTS_A_VIEW]
-        v, u, maps[roll] = v[some], u[some], shown
+        v, u, shown_at_roll[roll] = v[some], u[some], shown
         pixels = crop.to_frame(2 * np.column_stack([u, v]) + 0.5, frame.camera)
         views.append((pixels, side * points[v, u], side * sigmas[v, u]))
     pixels, points, sigmas = (np.concatenate(parts).astype(float) for parts in zip(*views, strict=True))
     return (
         Evidence(frame.camera, box, np.asarray(item.mesh.convex_hull.vertices), pixels, points, sigmas),
-        maps[0],
+        shown_at_roll[0.0],
         np.mean(odds, axis=0),
     )
 
@@ -84,7 +84,7 @@ def _by_regressor(network: onnxruntime.InferenceSession, one: Instance) -> _Foun
 
 @dataclass(frozen=True)
 class PhotoTest:
-    """A `Test`. It estimates every instance, and scores the ``scored`` ones that have a labelled pose."""
+    """A `Test`. It scores the ``scored`` instances that have a labelled pose. "all" estimates the others too."""
 
     method: Method
     item: Item = field(repr=False)
@@ -100,7 +100,8 @@ class PhotoTest:
 
     def __call__(self, network: Path | None) -> Score:
         assert network is not None
-        opened, item, instances = session(network.read_bytes()), self.item, self.scored + self.others
+        opened, item = session(network.read_bytes()), self.item
+        instances = self.scored + self.others * (self.method == "all")
         notes: list[str] = []
         if self.method == "regressor":
             found = [_by_regressor(opened, one) for one in instances]
@@ -126,7 +127,8 @@ class PhotoTest:
         )
         exact = self.method != "no box" and bool(instances)
         if exact:
-            some = instances[:: -(-len(instances) // CHECKED_BOXES)]
+            every = sorted(self.scored + self.others, key=lambda one: (one.scene, one.frame))
+            some = every[:: -(-len(every) // CHECKED_BOXES)]
             seen = (read_off(network, _frame(one), np.array(one.box), item)[0] for one in some)
             shares = [e.box_misses(solver.solve(e))[0].sum() / (e.box[2:] - e.box[:2]).sum() for e in seen]
             if abs(excess := float(np.median(shares))) > LOOSE_BOX:

@@ -132,7 +132,7 @@ def real(choices: Choices) -> Study:
         item = read_item(data, number)
         course = _best(choices, item, count, steps, batch)
         for name, method in FITS.items():
-            rows.append(Row("By object", name, str(number), course, _test(choices, method, item, method == "all")))
+            rows.append(Row("By object", name, str(number), course, _test(choices, method, item, True)))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",
         METRICS,
@@ -141,8 +141,8 @@ def real(choices: Choices) -> Study:
         "ape, can, cat and duck, and 60 % with its refiner. Labelled boxes make the task easier than that.",
         [
             "poses.csv holds the 'whole' poses, for all frames. They take much of their depth from the box, which "
-            "must be exact to a pixel. 'First fit' stops before the fit to the photo's shading. 'Without the box' uses "
-            "the box only to cut the crop.",
+            "must be exact to a pixel. 'First fit' has only the network's points and the box, with no shading and "
+            "no weighing of other views. 'Without the box' uses the box only to cut the crop and start the fit.",
             _UPRIGHT,
         ],
         _write_poses,
