@@ -95,7 +95,7 @@ def test_doubt_of_the_view_moves_the_position_and_a_symmetry_is_no_doubt():
 
     solver, symmetric = BoxedSolver(hull), BoxedSolver(hull, [half_turn])
     for at, chance in hedged(solver, side_on), hedged(symmetric, side_on, side_on @ half_turn):
-        assert chance > 0.99 and at == pytest.approx(side_on, abs=1e-3)
+        assert chance > 0.99 and (at == side_on).all()
     assert hedged(solver, side_on, end_on)[1] > 0.99  # That view would not have this box.
     at, chance = hedged(solver, side_on @ half_turn)
     assert chance < 0.01 and at[2, 3] == pytest.approx(1, abs=0.05)  # From behind, it is as far away.

@@ -131,7 +131,7 @@ class BoxedSolver:
         return min(map(evidence.fit, self._starts(evidence)), key=lambda found: found[0])[1]
 
     def hedged(self, evidence: Evidence, views: Array, camera_from_object: Array) -> tuple[Array, float]:
-        """The pose at its expected position, and the chance that its turn is about right.
+        """The pose, and the chance that its turn is about right. Under a half, the position is the mean.
 
         ``views`` are the grid's log chances. In another view the object would fill its box at another distance.
         """
@@ -140,7 +140,8 @@ class BoxedSolver:
         turns = (invert(crop.camera_from_crop) @ camera_from_object)[:3, :3] @ self._twins
         others = chances * (_cosines(turns).max(axis=1) < np.cos(SAME_VIEW))
         shift = others @ (apply(crop.camera_from_crop, places) - camera_from_object[:3, 3])
-        return pose(shift * evidence.exact_box) @ camera_from_object, max(0.0, float(1 - others.sum()))
+        chance = max(0.0, float(1 - others.sum()))
+        return pose(shift * (evidence.exact_box and chance < 0.5)) @ camera_from_object, chance
 
     def _places(self, evidence: Evidence) -> tuple[Crop, Array]:
         """The box's crop, and where in its frame the object fills the box, for each view of the grid."""
