@@ -228,7 +228,7 @@ def test_a_symmetric_objects_twin_pose_is_no_error_in_training(data):
     listed = {"symmetries_discrete": [half_turn.ravel().tolist()]}
     bop_data.edit(data / "models/models_info.json", lambda facts: facts["7"].update(listed))
     course = STUDIES["real"](Choices("smoke", data=data)).rows[0].course
-    labels = {"image": torch.zeros(2, 8, 8, 3), "points": torch.rand(2, 4, 4, 3), "shown": torch.full((2, 4, 4), 255)}
+    labels = {"image": torch.zeros(2, 32, 32, 3), "points": torch.rand(2, 4, 4, 3), "shown": torch.full((2, 4, 4), 255)}
     answers = labels["points"] * torch.tensor([[1, 1, 1], [-1, -1, 1]])[:, None, None]
     lesson = PointsLesson(labels, **course.options)
     lesson.forward = lambda _: (answers,)

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 
 from c2f.geometry.camera import D435_COLOR, Window
 from c2f.geometry.pose import apply, invert, lifted, pose, step_between, wrap_yaw, yaw_of
@@ -153,15 +154,28 @@ def test_a_hint_rescues_a_bad_location():
     assert scene.sideways(scene.track(0.04)) < 0.0006
 
 
-@given(st.floats(-2, 2), st.floats(0, 2 * np.pi))
-def test_an_edge_is_found_to_a_fraction_of_a_pixel(offset, angle):
+def edge_found(offset, angle, profile):
     normal = np.array([np.cos(angle), np.sin(angle)])
     across = (np.indices((40, 40))[::-1].transpose(1, 2, 0) - 20.0) @ normal - offset
-    image = cv2.GaussianBlur(40 + 150 * np.clip(across + 0.5, 0, 1), (7, 7), 0.6)
+    image = 40 + 150 * profile(across)
     picture = Picture(ArrayFrame(0.0, D435_COLOR, np.dstack([image.round()] * 3)), Window(0, 0, 40, 40))
-    found = picture.crossings(np.array([[20.0, 20.0]]), normal[None])
-    assert found.offsets[0, 0] == pytest.approx(offset, abs=0.06)
+    return picture.crossings(np.array([[20.0, 20.0]]), normal[None])
+
+
+@given(st.floats(-2, 2), st.floats(0, 2 * np.pi))
+@example(0.75, 0)
+@example(0.5, np.pi / 4)
+def test_an_edge_is_found_to_a_fraction_of_a_pixel(offset, angle):
+    found = edge_found(offset, angle, lambda across: ndtr(across / np.hypot(0.6, 12**-0.5)))  # A lens, then pixels.
+    assert found.offsets[0, 0] == pytest.approx(offset, abs=0.05)
     assert found.contrasts[0, 0] > 0.5
+
+
+@pytest.mark.xfail(strict=True, reason="the crest of an aliased edge is up to 0.072 px off")
+@pytest.mark.parametrize(("offset", "angle"), [(0.75, 0), (0.5, np.pi / 4)])
+def test_so_is_one_that_is_blurred_only_after_it_is_sampled(offset, angle):
+    found = edge_found(offset, angle, lambda across: cv2.GaussianBlur(np.clip(across + 0.5, 0, 1), (7, 7), 0.6))
+    assert found.offsets[0, 0] == pytest.approx(offset, abs=0.06)
 
 
 @pytest.mark.parametrize("part", [0, 1])
