@@ -98,12 +98,11 @@ class Evidence(NamedTuple):
     ) -> tuple[float, Array]:
         """The least cost near ``start``, and its pose. The step there should also meet ``rows @ step == right``."""
         weight = np.sqrt(min(1, INDEPENDENT_POINTS / len(self.points)))
+        sigmas_a_pixel = (start[2, 3] / self.camera.fx / self.sigmas)[:, None]
 
         def misses(step: Array) -> Array:
-            at, camera = stepped(start, step), self.camera
-            off = (camera.project(apply(at, self.points)) - self.pixels) * (start[2, 3] / camera.fx / self.sigmas)[
-                :, None
-            ]
+            at = stepped(start, step)
+            off = (self.camera.project(apply(at, self.points)) - self.pixels) * sigmas_a_pixel
             sizes = (off**2).sum(axis=1, keepdims=True) / 4 + 1e-12
             edges = np.divide(self.box_misses(at), [[SIZE_SIGMA], [PLACE_SIGMA]]) if self.exact_box else ()
             return np.concatenate([weight * off * np.sqrt(np.log1p(sizes) / sizes), edges, rows @ step - right], None)

@@ -77,12 +77,13 @@ def _equations(
     behind = _background(photo, (cover < 0.03) * (1 - shown))
     rest = photo - (1 - cover) * behind
     light, usual = _lighting(terms[inner], rest[inner], shown[inner][:, 0])
-    own = terms @ light / np.maximum(cover, 0.02)
+    drawn = terms @ light
+    own = drawn / np.maximum(cover, 0.02)
 
     # Only around what the network sees of the object, as the rest of it may be hidden.
     trust = np.clip(2 * _blurred(cv2.dilate(shown, np.ones((7, 7))), 1) - 0.5, 0, 1)
     v, u = np.nonzero((cover[..., 0] > 0.05) & (trust > 0.05))
-    contrast, share, misses = (own - behind)[v, u], cover[v, u], (rest - terms @ light)[v, u]
+    contrast, share, misses = (own - behind)[v, u], cover[v, u], (rest - drawn)[v, u]
     slopes = np.stack([cover * np.gradient(own, axis=a) + np.gradient(cover, axis=a) * (own - behind) for a in (1, 0)])
     slopes = slopes[:, v, u].transpose(1, 2, 0)
     # A miss is less telling at the outline, whose background is a guess, and at edges, which the mesh has slightly off.
@@ -110,9 +111,8 @@ def refined(frame: Frame, evidence: Evidence, shown: Array, draw: Draw, camera_f
     for blur in BLURS:
         surface = draw(crop.lens.resized(2 * SIZE, 2 * SIZE), invert(crop_from_camera @ at))
         origin = apply(crop_from_camera, at[:3, 3])
-        if (
-            found := _equations(_blurred(photo, blur), shown, surface, crop.lens, origin, np.hypot(softness, blur))
-        ) is None:
+        found = _equations(_blurred(photo, blur), shown, surface, crop.lens, origin, np.hypot(softness, blur))
+        if found is None:
             break
         packed = np.asarray(np.linalg.qr(np.column_stack(found), "r"))  # Seven rows that say the same.
         at = evidence.fit(at, packed[:, :6] @ np.kron(np.eye(2), crop_from_camera[:3, :3]), packed[:, 6], tries=3)[1]

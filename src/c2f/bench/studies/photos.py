@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +49,10 @@ def _data(choices: Choices) -> Path:
 def _test(choices: Choices, method: Method, item: Item, every_frame: bool = False) -> PhotoTest:
     first, last = read_instances(_data(choices), item.number)
     scored, others = {"first": (first, last), "last": (last, first), "all": (first + last, [])}[choices.frames]
-    for one in scored + others * every_frame if method in ("regressor", "all") else ():
+    others = others if every_frame else []
+    for one in scored + others:
         open_image(one.photo)  # A damaged one is named now, and not after the training.
-    return PhotoTest(method, item, scored, others if every_frame else [])
+    return PhotoTest(method, item, scored, others)
 
 
 def _backgrounds(folder: Path, data: Path) -> tuple[Array, ...]:
@@ -103,7 +105,7 @@ def randomisation(choices: Choices) -> Study:
                 )
                 rows.append(Row(group, kind, str(count), course, test))
         ours = _best(choices, item, count, course.steps, batch)
-        rows.append(Row(group, "c2f's recipe", str(count), ours, _test(choices, "all", item)))
+        rows.append(Row(group, "c2f's recipe", str(count), ours, replace(test, method="all")))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",
         POSE_METRICS,
@@ -130,9 +132,9 @@ def real(choices: Choices) -> Study:
     data, (count, steps, batch), rows = _data(choices), RECIPES[choices.scale][2:], []
     for number in choices.objects or object_numbers(data):
         item = read_item(data, number)
-        course = _best(choices, item, count, steps, batch)
+        course, test = _best(choices, item, count, steps, batch), _test(choices, "all", item, every_frame=True)
         for name, method in FITS.items():
-            rows.append(Row("By object", name, str(number), course, _test(choices, method, item, True)))
+            rows.append(Row("By object", name, str(number), course, replace(test, method=method)))
     return Study(
         f"real photos: {_FRAMES[choices.frames]}, with the labelled box given",
         METRICS,
